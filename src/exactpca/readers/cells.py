@@ -1,0 +1,201 @@
+"""Cells of text: which are numbers or gaps, and what the numbers are."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactpca.errors import InputError
+
+EXACT_INTEGERS = 2**53
+GAPS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "missing", "\\n", "?"}
+    | {".", "..", "...", "…", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
+)
+_PLAIN = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
+_DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[+−–-]?)(?:[$€£¥]\s?)?(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,]|[\s'’](?=\d{3}(?!\d)))*)(?P<exponent>[eEdD][+-]?\d+)?"
+    r"\s?(?P<unit>[%$€£¥]?)(?(open)\))"
+)
+_GROUPED = {
+    ".": re.compile(r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
+    ",": re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
+}
+_OTHER = {".": ",", ",": "."}
+_SPACING = re.compile(r"[\s'’]")
+
+
+class Stored(str):
+    """A number that the file stores as a number, so that no decimal mark is in question."""
+
+    __slots__ = ()
+
+
+class Kind(Enum):
+    EMPTY = 0
+    GAP = 1
+    NUMBER = 2
+    TEXT = 3
+
+
+def kind_of(cell: str) -> Kind:
+    cell = cell.strip()
+    if _PLAIN.fullmatch(cell):
+        return Kind.NUMBER
+    if cell.lower() in GAPS:
+        return Kind.GAP if cell else Kind.EMPTY
+    return Kind.NUMBER if _readings(cell) else Kind.TEXT
+
+
+def column_kind(kinds: Sequence[Kind]) -> Kind:
+    """Half the values make a column numeric, so that a typing error cannot hide it."""
+    numbers, texts = kinds.count(Kind.NUMBER), kinds.count(Kind.TEXT)
+    if not numbers and not texts:
+        return Kind.EMPTY
+    return Kind.NUMBER if numbers >= texts else Kind.TEXT
+
+
+def rough_number(cell: str) -> float:
+    """The number under either decimal mark, or NaN: enough to judge a table's layout."""
+    return next(iter(_readings(cell.strip()).values()), np.nan)
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """The value of `cell` under each decimal mark that makes it a number."""
+    match = _DRESSED.fullmatch(cell)
+    if not match:
+        return {}
+    negative = match["open"] or match["late_sign"] or match["sign"] not in ("", "+")
+    exponent = int((match["exponent"] or "e0")[1:9]) - 2 * (match["unit"] == "%")
+    digits = _SPACING.sub("", match["digits"])
+    readings = {}
+    for mark, other in _OTHER.items():
+        if _GROUPED[mark].fullmatch(digits) or (other not in digits and digits.count(mark) < 2):
+            plain = digits.replace(other, "").replace(mark, ".")
+            readings[mark] = float(f"{'-' if negative else ''}{plain}e{exponent}")
+    return readings
+
+
+class Notation:
+    """How one file writes numbers. The first cells that can tell settle it."""
+
+    def __init__(self, mark: str | None, note: Callable[[str], None]) -> None:
+        self.mark, self._note = mark, note
+        # Beside decimal commas, 1.234 is trusted only once points are known to group thousands.
+        self._points_group = mark == ","
+
+    def learn(self, cells: Iterable[str]) -> None:
+        marked = [c for c in cells if ("," in c or "." in c) and not isinstance(c, Stored)]
+        if not any("," in cell or cell.count(".") > 1 for cell in marked):
+            if self.mark is None and any(kind_of(cell) is Kind.NUMBER for cell in marked):
+                self.mark = "."
+            return
+        votes: Counter[str] = Counter()
+        for cell in set(marked):
+            if len(marks := list(_readings(cell.strip()))) == 1:
+                votes[marks[0]] += 1
+                self._points_group |= marks == [","] and "." in cell
+        if self.mark is None and votes:
+            self.mark = "," if votes[","] > votes["."] else "."
+            if self.mark == ",":
+                self._note("The decimal mark is a comma.")
+
+    def parse(self, cells: Sequence[str], place: Callable[[int], str]) -> NDArray[np.float64]:
+        """The numbers in `cells`, with NaN for gaps."""
+        if self.mark is None:
+            self.learn(cells)
+        joined = "".join(cells)
+        # float() also takes 1_000, which no table means.
+        plain = "_" not in joined and not (self.mark == "," and "." in joined)
+        if plain:
+            pointed = [cell.replace(",", ".") for cell in cells] if self.mark == "," else cells
+            with suppress(ValueError):
+                return np.fromiter(map(float, pointed), np.float64, len(cells))
+        if self.mark == ",":
+            self.learn(cells)
+        values = np.empty(len(cells))
+        for index, cell in enumerate(cells):
+            try:
+                values[index] = self._value(cell)
+            except ValueError as problem:
+                raise InputError(f"{place(index)}: {cell[:60]!r} {problem}") from None
+        return values
+
+    def _value(self, cell: str) -> float:
+        if isinstance(cell, Stored):
+            return float(cell)
+        cell = cell.strip()
+        if cell.lower() in GAPS:
+            return np.nan
+        if (self.mark != "," or "." not in cell) and _PLAIN.fullmatch(cell):
+            return float(cell)
+        readings = _readings(cell)
+        if not readings:
+            raise ValueError(
+                "is not a number. Correct it, leave it empty to mark a gap, or exclude the column."
+            )
+        mark = self.mark or "."
+        if mark not in readings:
+            raise ValueError(
+                f"does not fit the decimal mark {mark!r} of the file's other numbers. Write them "
+                "all in one way."
+            )
+        unsure = self.mark is None or (mark == "," and not self._points_group)
+        if unsure and len(set(readings.values())) > 1:
+            raise ValueError(
+                f"is ambiguous: it is {readings['.']:.15g} with a decimal point and "
+                f"{readings[',']:.15g} with a decimal comma. Save the file without thousands "
+                "separators, or give the decimal mark with the decimal option."
+            )
+        return readings[mark]
+
+
+def exact_integers(cells: Sequence[str]) -> NDArray[np.int64] | None:
+    """`cells` as 64-bit integers, if they all are and float64 would round some."""
+    with suppress(ValueError, OverflowError):
+        integers = np.array([int(cell) for cell in cells], np.int64)
+        if _too_long(integers):
+            return integers
+    return None
+
+
+def _too_long(column: NDArray[Any]) -> bool:
+    if column.dtype.kind not in "iu" or column.itemsize < 8 or not column.size:
+        return False
+    return max(int(column.max()), -int(column.min())) > EXACT_INTEGERS
+
+
+def _fits_int64(column: NDArray[Any]) -> bool:
+    if column.dtype.kind == "f":
+        return bool(np.all((np.abs(column) <= EXACT_INTEGERS) & (column == np.rint(column))))
+    return int(column.max()) < 2**63
+
+
+def side_by_side(
+    columns: Sequence[NDArray[Any]], names: Sequence[str], n_rows: int, note: Callable[[str], None]
+) -> NDArray[Any]:
+    """One matrix, in a type that holds every column exactly where there is one."""
+    dtype = np.result_type(*{column.dtype for column in columns} or {np.dtype(float)})
+    if dtype.kind == "f":
+        long = [name for name, column in zip(names, columns, strict=True) if _too_long(column)]
+        if long and all(map(_fits_int64, columns)):
+            dtype = np.dtype(np.int64)
+        elif long:
+            note(rounding_note(long[0]))
+    matrix = np.empty((n_rows, len(columns)), dtype, order="F")
+    for index, column in enumerate(columns):
+        matrix[:, index] = column
+    return matrix
+
+
+def rounding_note(column: str) -> str:
+    return (
+        f"Column {column!r} has integers above 2**53 beside decimals or gaps, so they are rounded "
+        "to 16 digits. Subtract a starting value from them to keep every digit."
+    )

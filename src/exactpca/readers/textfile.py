@@ -1,0 +1,204 @@
+"""A text file as UTF-8 chunks of whole rows, and a chunk as rows of cells."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple, cast
+
+import numpy as np
+
+from exactpca.errors import InputError
+from exactpca.readers.layout import Row
+from exactpca.readers.table import Origin
+
+SAMPLE_BYTES = 1 << 20
+SAMPLE_LINES = 24
+MAX_LINE_BYTES = 64 << 20
+MAX_QUOTED_BYTES = 128 << 10  # the csv module's limit for one cell
+TAIL_BYTES = 16 << 10
+SPACES = " "
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+class Chunk(NamedTuple):
+    first_line: int
+    data: bytes
+    n_lines: int
+    last: bool
+
+
+def count_byte(data: bytes, byte: str) -> int:
+    """Several times faster than bytes.count."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+class TextFile:
+    def __init__(self, origin: Origin, encoding: str | None) -> None:
+        self.origin = origin
+        with self._open() as file:
+            head = file.read(SAMPLE_BYTES)
+        self.is_small = len(head) < SAMPLE_BYTES
+        self.encoding = _known(encoding) if encoding else self._detect_encoding(head)
+        # Polars takes UTF-8 with \n or \r\n as it is, and decoding would double a pass's cost.
+        self._as_is = self.encoding == "utf-8" and not re.search(rb"\r[^\n]", head)
+        self.separator = ","
+
+    def _open(self) -> IO[bytes]:
+        with self.origin.path.open("rb") as file:
+            zipped = file.read(2) == b"\x1f\x8b"
+        return (
+            cast(IO[bytes], gzip.open(self.origin.path)) if zipped else self.origin.path.open("rb")
+        )
+
+    def _detect_encoding(self, head: bytes) -> str:
+        from charset_normalizer import from_bytes
+
+        if not self.is_small:  # end on a whole character, in UTF-16 too
+            head = head[: max(head.rfind(b"0"), head.rfind(b"1"), head.rfind(b"\n"), 2)]
+            head = head[:-1] if head.startswith(codecs.BOM_UTF16_BE) else head
+        best = from_bytes(
+            head,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            threshold=10,
+            preemptive_behaviour=False,
+        ).best()
+        if best is None:
+            raise InputError(
+                f"{self.origin.name} is not text in UTF-8, UTF-16 or Windows-1252, nor another "
+                "format that can be read. If it is text, give its encoding with the encoding option."
+            )
+        return _known(best.encoding)
+
+    def _undecodable(self, where: str) -> InputError:
+        return InputError(
+            f"{self.origin.name}, {where}: the text is not valid {self.encoding}. Give the right "
+            "encoding with the encoding option (cp1252 for most Windows exports)."
+        )
+
+    def chunks(self, size: int, start: int = 1) -> Iterator[Chunk]:
+        """From line `start` on. The last chunk is short, so that it is cheap to look at closely."""
+        line = 1
+        with self._open() as file:
+            read: Callable[[int], bytes] = file.read
+            if not self._as_is:
+                text = io.TextIOWrapper(file, self.encoding)
+                read = lambda size: text.read(size).encode()  # noqa: E731
+            try:
+                for data, last in self._whole_rows(read, max(size, 2 * TAIL_BYTES)):
+                    if line == 1:
+                        data = data.removeprefix(codecs.BOM_UTF8)
+                    while line < start and data:
+                        data, line = data.partition(b"\n")[2], line + 1
+                    n_lines = count_byte(data, "\n")
+                    yield Chunk(line, data, n_lines, last)
+                    line += n_lines
+            except UnicodeError:
+                raise self._undecodable(f"at or after line {line}") from None
+            except EOFError:
+                raise InputError(
+                    f"{self.origin.name} is truncated: its compressed data ends at or after line "
+                    f"{line}. Copy or export it again."
+                ) from None
+
+    def _whole_rows(self, read: Callable[[int], bytes], size: int) -> Iterator[tuple[bytes, bool]]:
+        rest = b""
+        while block := read(size):
+            data = rest + block
+            end = _row_end(data, len(data) - TAIL_BYTES)
+            data, rest = data[:end], data[end:]
+            if len(rest) > MAX_LINE_BYTES:
+                raise InputError(
+                    f"{self.origin.name} has a line longer than the limit of "
+                    f"{MAX_LINE_BYTES >> 20} MB. Save such wide data as .npy or HDF5."
+                )
+            if data:
+                yield data, False
+        yield rest, True
+
+    def sample(self) -> list[Row]:
+        """The leading rows. This also settles the separator."""
+        data = b""
+        for chunk in self.chunks(SAMPLE_BYTES):
+            data += chunk.data
+            if not self.is_small and chunk.first_line + chunk.n_lines > SAMPLE_LINES:
+                break
+        sample = Chunk(1, data, 0, False)
+        self.separator = _separator(self._decoded(sample))
+        return list(self.rows(sample))
+
+    def _decoded(self, chunk: Chunk) -> str:
+        try:
+            return chunk.data.decode().replace("\0", "").rstrip("\x1a")
+        except UnicodeDecodeError as error:
+            line = chunk.first_line + chunk.data.count(b"\n", 0, error.start)
+            raise self._undecodable(f"line {line}") from None
+
+    def rows(self, chunk: Chunk) -> Iterator[Row]:
+        lines: Iterator[str] = io.StringIO(self._decoded(chunk), newline=None)
+        if self.separator == SPACES:
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        # Strict, because otherwise an unclosed quote swallows the rows after it.
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        number = chunk.first_line
+        try:
+            for cells in reader:
+                yield Row(number, cells)
+                number = chunk.first_line + reader.line_num
+        except csv.Error as error:
+            raise InputError(
+                f"{self.origin.name}, line {number}: a quoted cell does not end properly ({error}). "
+                "The file may be truncated; close or remove the quote."
+            ) from None
+
+
+def _known(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
+
+
+def _row_end(data: bytes, limit: int) -> int:
+    """The end of the last row before `limit`. A line break inside quotes ends no row."""
+    end = at = data.rfind(b"\n", 0, max(limit, 0)) + 1
+    if b'"' not in data:
+        return end
+    quotes = count_byte(data, '"') - data.count(b'"', end)
+    while quotes % 2:
+        if end - at > MAX_QUOTED_BYTES:
+            return end  # the odd quote is an inch mark or the like
+        before = data.rfind(b"\n", 0, at - 1) + 1
+        quotes -= data.count(b'"', before, at)
+        at = before
+    return at
+
+
+def _separator(text: str) -> str:
+    if declared := re.match(r'"?sep=([\t;|,])', text):
+        return declared[1]
+    lines = [line for line in _QUOTED.sub("q", text).splitlines() if line.strip(" \t,;")]
+    # The middle is clear of titles and footnotes.
+    lines = [line for line in lines if re.search(r"\d", line)] or lines
+    lines = lines[max(0, len(lines) // 2 - 15) :][:30]
+    counts = {
+        mark: Counter(line.count(mark) for line in lines) for mark in SEPARATORS if mark != SPACES
+    }
+    counts[SPACES] = Counter(len(re.findall(r"\d +[-+.]?\d", line)) for line in lines)
+    present = [mark for mark, seen in counts.items() if 2 * seen[0] < len(lines)]
+    if not present:
+        spaced = sum(bool(re.search(r"\S +[-+.]?\d", line)) for line in lines)
+        return SPACES if 2 * spaced > len(lines) else ","
+    # Unlike commas and spaces, these do not occur inside numbers or dates.
+    steady = [mark for mark in present if 3 * max(counts[mark].values()) >= 2 * len(lines)]
+    if len(present) == 1 or (steady and steady[0] in "\t;" and len(counts[steady[0]]) == 1):
+        return (steady or present)[0]
+    from clevercsv import Detector
+
+    candidates = steady or present
+    dialect = Detector().detect("\n".join(line[:2000] for line in lines), delimiters=candidates)
+    return str(dialect.delimiter) if dialect and dialect.delimiter else candidates[0]
