@@ -44,7 +44,7 @@ class ArrayTable(Table):
         names = matrix.column_names or default_names(self._width)
         if len(names) != self._width:
             raise InputError(
-                f"{name} has {self._width} columns but {len(names)} names for them. Export it again."
+                f"{name} has {self._width} columns but {len(names)} names. Export it again."
             )
         asked = [key for key in matrix.annotations if key in (*options.keep, options.labels)]
         self._annotations = [matrix.annotations[key] for key in asked]
@@ -75,7 +75,7 @@ class ArrayTable(Table):
             if index >= self._width:
                 return annotations[index - self._width][rows]
             cells = block[:, [index]]
-            return np.ravel(cells if matrix.stored_values is None else cells.toarray())
+            return np.asarray(cells if matrix.stored_values is None else cells.toarray()).ravel()
 
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))

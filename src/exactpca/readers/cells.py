@@ -28,6 +28,7 @@ _GROUPED = {
     ",": re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
 _OTHER = {".": ",", ",": "."}
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％", "0123456789.,-+%")
 _SPACING = re.compile(r"[\s'’]")
 
 
@@ -68,7 +69,7 @@ def rough_number(cell: str) -> float:
 
 def _readings(cell: str) -> dict[str, float]:
     """The value of `cell` under each decimal mark that makes it a number."""
-    match = _DRESSED.fullmatch(cell)
+    match = _DRESSED.fullmatch(cell.translate(_FULL_WIDTH))
     if not match:
         return {}
     negative = match["open"] or match["late_sign"] or match["sign"] not in ("", "+")
@@ -130,7 +131,7 @@ class Notation:
     def _value(self, cell: str) -> float:
         if isinstance(cell, Stored):
             return float(cell)
-        cell = cell.strip()
+        cell = cell.strip().translate(_FULL_WIDTH)
         if cell.lower() in GAPS:
             return np.nan
         if (self.mark != "," or "." not in cell) and _PLAIN.fullmatch(cell):
@@ -141,12 +142,14 @@ class Notation:
                 "is not a number. Correct it, leave it empty to mark a gap, or exclude the column."
             )
         mark = self.mark or "."
+        if mark not in readings and "e" in cell.lower():
+            return readings[_OTHER[mark]]  # scientific notation never groups thousands
         if mark not in readings:
             raise ValueError(
                 f"does not fit the decimal mark {mark!r} of the file's other numbers. Write them "
                 "all in one way."
             )
-        unsure = self.mark is None or (mark == "," and not self._points_group)
+        unsure = self.mark is None or (mark == "," and "." in cell and not self._points_group)
         if unsure and len(set(readings.values())) > 1:
             raise ValueError(
                 f"is ambiguous: it is {readings['.']:.15g} with a decimal point and "

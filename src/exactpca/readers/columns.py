@@ -13,7 +13,9 @@ from exactpca.readers.table import ReadOptions, Table
 
 MIN_COUNT_ROWS = 5
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames|row\.names|\.\.\.1")
-_ID_NAME = re.compile(r"(?i:id|idx|index|row|no\.?|nr\.?|#|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[Dd]")
+_ID_NAME = re.compile(
+    r"(?i:id|idx|index|row|date|no\.?|nr\.?|#|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[Dd]"
+)
 
 
 class Role(Enum):

@@ -5,7 +5,7 @@ by row, as small files are, and only that path leaves rows out or raises errors.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class DelimitedTable(GridTable):
             if self._suits_polars(chunk) and (batch := self._regular_batch(chunk, labels)):
                 yield batch
             else:
-                yield from self._batches_of(self._file.rows(chunk), labels, batch_bytes)
+                yield from self._batches_of(self._file.rows(chunk), labels, batch_bytes, chunk.last)
 
     def _column_blocks(self, columns: Sequence[int]) -> Iterator[list[list[str]]]:
         for chunk in self._chunks(BATCH_BYTES):
@@ -58,7 +58,7 @@ class DelimitedTable(GridTable):
         narrow = self.layout.width < MAX_POLARS_COLUMNS
         return narrow and not chunk.last and not self._file.is_small and chunk.n_lines > 0
 
-    def _frame(self, chunk: Chunk, types: "dict[str, pl.DataType]") -> "pl.DataFrame | None":
+    def _frame(self, chunk: Chunk, types: "Mapping[str, pl.DataType]") -> "pl.DataFrame | None":
         """The chunk with `types` and otherwise text, or None unless each line is one whole row."""
         import polars as pl
 
@@ -149,4 +149,4 @@ class DelimitedTable(GridTable):
             return False
         lines = chunk.data.split(b"\n")
         singles = (Chunk(chunk.first_line + at, lines[at], 1, False) for at in suspects.tolist())
-        return not all(list(self._data_rows(self._file.rows(single))) for single in singles)
+        return not all(list(self._data_rows(self._file.rows(single), False)) for single in singles)

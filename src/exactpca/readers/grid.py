@@ -31,12 +31,14 @@ _SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNOREC
 
 class GridTable(Table):
     row_word = "line"
+    # Whether a label without values heads a section. Programs write a row of gaps like that.
+    has_headings = False
 
     def _survey(
         self, sample: Sequence[Row], options: ReadOptions, letters: Sequence[str] | None = None
     ) -> None:
         """Settle the layout and the columns from the leading rows."""
-        self.layout = layout = find_layout(sample[:SAMPLE_ROWS], self.name, options.header)
+        self.layout = layout = find_layout(sample[:SAMPLE_ROWS], self.name, options)
         self.named = layout.header is not None
         stand_ins = letters or default_names(layout.width)
         header = [tidy(name) for name in layout.header or stand_ins]
@@ -57,7 +59,10 @@ class GridTable(Table):
             self._least_width -= 1
 
         below = (row for row in sample if row.number >= layout.start)
-        body = [row.cells for row in islice(self._data_rows(below), SAMPLE_ROWS)]
+        body = [
+            row.cells
+            for row in islice(self._data_rows(below, final=len(sample) <= SAMPLE_ROWS), SAMPLE_ROWS)
+        ]
         if not body:
             raise InputError(f"{self.name} has no rows of data. Check that it was saved in full.")
         self._sample = body[:50] if layout.width < 2000 else []
@@ -93,16 +98,16 @@ class GridTable(Table):
         """The cells of `columns`, for one stretch of rows after another."""
 
     def _cells_of(self, rows: Iterable[Row], columns: Sequence[int]) -> list[list[str]]:
-        picked = [[row.cells[index] for index in columns] for row in self._data_rows(rows)]
+        picked = [[row.cells[index] for index in columns] for row in self._data_rows(rows, False)]
         return [[cells[position] for cells in picked] for position in range(len(columns))]
 
-    def _data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """The rows that are observations, each of the table's width."""
+    def _data_rows(self, rows: Iterable[Row], final: bool = True) -> Iterator[Row]:
+        """The rows that are observations, each of the table's width. `final` rows end the file."""
         width, numeric = self.layout.width, self.layout.numeric
         probe = numeric[-1] if numeric else 0
-        header_probe = (self.layout.header or [None] * width)[probe]
+        header_probe = self.layout.header[probe] if self.layout.header else None
         after_blank = False
-        summaries: list[Row] = []  # data after all, if more data follows
+        closing: list[Row] = []  # totals and remarks, but data after all if more data follows
         for row in rows:
             cells = row.cells
             ordinary = len(cells) == width and cells[probe][-1:].isdigit()
@@ -117,14 +122,15 @@ class GridTable(Table):
                     continue
                 row = self._fitted(row)
             after_blank = False
-            if numeric and _SUMMARY.fullmatch(cells[0]):
-                summaries.append(row)
+            lone_label = not ordinary and len(filled(cells)) == 1 and kind_of(cells[0]) is Kind.TEXT
+            if final and numeric and (lone_label or _SUMMARY.fullmatch(cells[0])):
+                closing.append(row)
                 continue
-            yield from summaries
-            summaries.clear()
+            yield from closing
+            closing.clear()
             yield row
-        for row in summaries:
-            self._leave_out(row, "it sums up the rows above")
+        for row in closing:
+            self._leave_out(row, "it is a total or a remark below the data")
 
     def _why_not_data(self, cells: list[str], after_blank: bool) -> str | None:
         layout = self.layout
@@ -137,7 +143,11 @@ class GridTable(Table):
         if len(kinds) == 1 and layout.width > 1 and (short or layout.numeric):
             lone = next(index for index, cell in enumerate(cells) if cell.strip())
             # A lone word under a numeric column may be a mistyped number.
-            if lone not in layout.numeric or (lone == 0 and not cells[0].strip()[0].isdigit()):
+            if lone in layout.numeric:
+                is_heading = lone == 0 and not cells[0].strip()[0].isdigit()
+            else:
+                is_heading = short or after_blank or self.has_headings
+            if is_heading:
                 return "it is a heading or a note"
         over_numbers = [kind_of(cells[index]) for index in layout.numeric if index < len(cells)]
         valueless = Kind.NUMBER not in over_numbers and Kind.GAP not in over_numbers
@@ -179,8 +189,10 @@ class GridTable(Table):
     def _is_numeric(self, column: int) -> bool:
         return self.roles[column] in (Role.NUMBER, Role.COUNT)
 
-    def _batches_of(self, rows: Iterable[Row], labels: bool, batch_bytes: int) -> Iterator[Batch]:
-        data = self._data_rows(rows)
+    def _batches_of(
+        self, rows: Iterable[Row], labels: bool, batch_bytes: int, final: bool = True
+    ) -> Iterator[Batch]:
+        data = self._data_rows(rows, final)
         size = rows_per_batch(batch_bytes, CELL_BYTES * self.layout.width)
         while block := list(islice(data, size)):
             label = self.selection.label if labels else None
@@ -207,7 +219,7 @@ class GridTable(Table):
             return values
         exact: list[NDArray[Any]] = list(values.T)
         names = [self.all_columns[index] for index in columns]
-        for at in large:
+        for at in large.tolist():
             if (integers := exact_integers(cells[at::width])) is not None:
                 exact[at] = integers
             elif any(exact_integers([cell]) is not None for cell in cells[at::width]):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from exactpca.errors import InputError
 from exactpca.readers.cells import Kind, column_kind, kind_of, rough_number
+from exactpca.readers.table import ReadOptions
 
 COMPARED_ROWS = 20
 COMPARED_COLUMNS = 500
@@ -34,13 +35,15 @@ def filled(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def find_layout(sample: Sequence[Row], file: str, has_header: bool | None) -> Layout:
+def find_layout(sample: Sequence[Row], file: str, options: ReadOptions) -> Layout:
     rows = [row for row in sample if filled(row.cells)]
     if not rows:
         raise InputError(f"{file} is empty. Check that it was saved or exported in full.")
     kinds = [[kind_of(cell) for cell in row.cells] for row in rows]
     width = _usual_width(kinds)
-    numeric = _numeric_columns([row for row in kinds if len(row) >= width], width)
+    # A table that is read only for its labels and groups need not have any numbers.
+    wants_numbers = options.columns is None or len(options.columns) > 0
+    numeric = _numeric_columns([r for r in kinds if wants_numbers and len(r) >= width], width)
 
     def count(index: int, *wanted: Kind) -> int:
         row = kinds[index]
@@ -57,11 +60,11 @@ def find_layout(sample: Sequence[Row], file: str, has_header: bool | None) -> La
         worded = [i for i in wide if _is_worded(kinds[i], numeric, width)]
 
     header_of_numbers = False
-    if has_header is False:
+    if options.header is False:
         worded = []
     elif valued and not worded:
         below = [rows[i].cells for i in valued if i > first]
-        header_of_numbers = has_header or _names_columns(rows[first].cells, below, numeric)
+        header_of_numbers = options.header or _names_columns(rows[first].cells, below, numeric)
         worded = [first] if header_of_numbers else []
 
     if not worded:
@@ -73,6 +76,8 @@ def find_layout(sample: Sequence[Row], file: str, has_header: bool | None) -> La
     # Of a header in several rows, the names are the row that tells most columns apart.
     named = max(worded, key=lambda i: _distinctness(rows[i].cells, numeric, width))
     last = max(i for i in worded if i == named or not count(i, Kind.NUMBER))
+    if last + 1 < first and _is_units_row(rows[last + 1].cells, numeric):
+        last += 1
     if last + 1 == first and _is_year_row(rows[first : first + COMPARED_ROWS], numeric):
         last = first
     header = _aligned(rows[named].cells, width, rows[last + 1 :])
@@ -111,6 +116,13 @@ def _is_worded(row: Sequence[Kind], numeric: Sequence[int], width: int) -> bool:
     over = [row[column] for column in numeric if column or row[0] is not Kind.EMPTY]
     words = over.count(Kind.TEXT)
     return 2 * words > len(over) or (words > 0 and 2 * row.count(Kind.TEXT) > width + 1)
+
+
+def _is_units_row(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    """Whether a row has no label and only units, with a dash for a column that has none."""
+    units = set(filled(cells)) - {"-"}
+    unlabelled = 0 in numeric or cells[0].strip() in ("", "-")
+    return bool(numeric) and unlabelled and all(kind_of(unit) is Kind.TEXT for unit in units)
 
 
 def _may_be_data(row: Sequence[Kind], width: int) -> bool:
@@ -173,15 +185,19 @@ def _names_columns(top: Sequence[str], below: Sequence[list[str]], numeric: Sequ
     with np.errstate(all="ignore"):
         steps = np.diff(values, axis=1)
         ordered = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)
-        if len(names) < 2 or not ordered[0]:
+        if len(names) < 2:
             return False
-        if _are_years(names):
+        if ordered[0] and _are_years(names):
             return not any(map(_are_years, rest))
         even = ordered & (np.ptp(steps, axis=1) <= 0.02 * np.abs(steps[:, 0]))
         low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
         reach = 3 * (high - low)
         far = np.mean((names < low - reach) | (names > high + reach)) > 0.8
         fractions = np.mean(rest % 1 > 0) > 0.5
+    if fractions and far and len(set(names)) == len(names) and not np.any(names % 1):
+        return True  # numbered samples, in any order
+    if not ordered[0]:
+        return False
     if fractions and np.array_equal(names, np.arange(len(names))):
         return True
     if len(names) >= (3 if fractions else 6) and even[0] and np.mean(even[1:]) < 0.2:

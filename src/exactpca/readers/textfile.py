@@ -61,16 +61,18 @@ class TextFile:
         if not self.is_small:  # end on a whole character, in UTF-16 too
             head = head[: max(head.rfind(b"0"), head.rfind(b"1"), head.rfind(b"\n"), 2)]
             head = head[:-1] if head.startswith(codecs.BOM_UTF16_BE) else head
-        best = from_bytes(
+        matches = from_bytes(
             head,
             cp_isolation=["utf_8", "utf_16", "cp1252"],
             threshold=10,
             preemptive_behaviour=False,
-        ).best()
+        )
+        # Its ranking by language can put cp1252 above a short text that is valid UTF-8.
+        best = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
         if best is None:
             raise InputError(
                 f"{self.origin.name} is not text in UTF-8, UTF-16 or Windows-1252, nor another "
-                "format that can be read. If it is text, give its encoding with the encoding option."
+                "known format. If it is text, name its encoding in the encoding option."
             )
         return _known(best.encoding)
 
@@ -151,7 +153,7 @@ class TextFile:
                 number = chunk.first_line + reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"{self.origin.name}, line {number}: a quoted cell does not end properly ({error}). "
+                f"{self.origin.name}, line {number}: a quoted cell does not end well ({error}). "
                 "The file may be truncated; close or remove the quote."
             ) from None
 

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -22,6 +23,7 @@ _RANGE = re.compile(r"([A-Z]{1,3})([1-9]\d*)?:([A-Z]{1,3})([1-9]\d*)?")
 
 class WorkbookTable(GridTable):
     row_word = "row"
+    has_headings = True
 
     def __init__(self, origin: Origin, options: ReadOptions) -> None:
         super().__init__(origin.name)
@@ -48,7 +50,9 @@ class WorkbookTable(GridTable):
         """The sheet asked for, or else the first visible one with rows of numbers."""
 
         def cells(name: str) -> list[list[Any]]:
-            return book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            # Newer releases warn about a default for merged cells, which are not used here.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                return book.get_sheet_by_name(name).to_python(skip_empty_area=False)
 
         names = book.sheet_names
         if wanted is not None:

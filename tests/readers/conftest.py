@@ -1,0 +1,38 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from exactpca.readers import BATCH_BYTES, ReadOptions, open_table
+
+
+@pytest.fixture
+def read():
+    """Read a whole source: its table, batches, dense values, labels and kept columns."""
+
+    def read(source, batch_bytes=BATCH_BYTES, **options):
+        table = open_table(source, ReadOptions(**options))
+        batches = list(table.batches(labels=True, batch_bytes=batch_bytes))
+        blocks = [b.values.toarray() if sparse.issparse(b.values) else b.values for b in batches]
+        return SimpleNamespace(
+            table=table,
+            batches=batches,
+            names=table.feature_names,
+            values=np.concatenate(blocks),
+            labels=[label for b in batches if b.labels is not None for label in b.labels],
+            kept={k: np.concatenate([b.kept[k] for b in batches]) for k in batches[0].kept},
+            notes=" ".join(table.notes),
+        )
+
+    return read
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
