@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -46,6 +48,15 @@ def test_parquet_index_gaps_and_mistyped_cell(read, tmp_path):
     frame.assign(x=["1.5", "2", "3x"]).to_parquet(path)
     with pytest.raises(InputError, match="row 3, column 'x'"):
         read(path)
+
+
+def test_parquet_does_not_load_pandas(tmp_path):
+    parquet.write_table(pa.table({"n": [3, 1] * 15, **COLUMNS}), tmp_path / "x.parquet")
+    code = (
+        "import sys; from exactpca.readers import open_table;"
+        "list(open_table(sys.argv[1]).batches()); sys.exit('pandas' in sys.modules)"
+    )
+    assert subprocess.call([sys.executable, "-c", code, tmp_path / "x.parquet"]) == 0
 
 
 def test_parquet_long_integers(read, tmp_path):

@@ -42,6 +42,7 @@ SPELLINGS = {
     "row names without a header cell": TEXT.removeprefix("name,"),
     "dressed numbers": TEXT.replace("-3", "−3").replace("0.5", "50%").replace(",40", ",$40"),
     "dashes for units": TEXT.replace("c\n", "c\n,-,kg,-\n"),
+    "row of years": TEXT.replace("c\n", "c\n,2021,2021,2020\n"),
     "closing remark": TEXT + "Collected in spring,,,\n",
     "full width": TEXT.replace("1.5", "１．５"),
     "three decimals after a comma": SEMICOLONS.replace("2,25", "2,250"),

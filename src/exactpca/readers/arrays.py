@@ -73,9 +73,10 @@ class ArrayTable(Table):
 
         def column(index: int, block: Any, rows: slice) -> NDArray[Any]:
             if index >= self._width:
-                return annotations[index - self._width][rows]
+                return np.asarray(annotations[index - self._width][rows])
             cells = block[:, [index]]
-            return np.asarray(cells if matrix.stored_values is None else cells.toarray()).ravel()
+            dense: NDArray[Any] = cells if matrix.stored_values is None else cells.toarray()
+            return dense.ravel()
 
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))

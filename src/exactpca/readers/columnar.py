@@ -127,6 +127,8 @@ class ColumnarTable(Table):
                 array = array.cast(pa.float64())
             except pa.ArrowInvalid:
                 self.note(rounding_note(self.all_columns[index]))
+        if not array.null_count:
+            return np.from_dlpack(array)  # to_numpy would import pandas
         values: NDArray[Any] = array.to_numpy(zero_copy_only=False)
         return values
 

@@ -163,10 +163,12 @@ def _are_years(values: NDArray[np.float64]) -> bool:
 
 def _is_year_row(rows: Sequence[Row], numeric: Sequence[int]) -> bool:
     """Whether the first row only dates each column, as in statistical yearbooks."""
-    if len(rows) < 3 or rows[0].cells[0].strip():
+    if len(rows) < 3:
         return False
     top, *rest = _numbers([row.cells for row in rows], numeric)
-    return _are_years(top) and not any(map(_are_years, rest))
+    unlabelled = len(filled(rows[0].cells)) < max(len(filled(row.cells)) for row in rows)
+    repetitive = 2 * len(np.unique(top)) <= len(top)
+    return (unlabelled or repetitive) and _are_years(top) and not any(map(_are_years, rest))
 
 
 def _names_columns(top: Sequence[str], below: Sequence[list[str]], numeric: Sequence[int]) -> bool:

@@ -106,7 +106,7 @@ def _format(path: Path) -> str:
         head = file.read(16)
     signed = (kind for signature, kind in _SIGNATURES.items() if head.startswith(signature))
     named = (kind for kind, endings in _ENDINGS.items() if path.name.lower().endswith(endings))
-    kind = next(signed, None)
+    kind = next(signed, None) if head else "text"  # which reports an empty file
     if kind == "parquet" and head[4:5] not in (b"\x15", b""):
         kind = None  # text that starts with a column called PAR1
     return kind or next(named, "text")
