@@ -1,0 +1,50 @@
+"""Principal component analysis that is exact by default, and fast."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactpca.api import center as center
+    from exactpca.api import covariance as covariance
+    from exactpca.api import fit as fit
+    from exactpca.api import fit_covariance as fit_covariance
+    from exactpca.api import fit_transform as fit_transform
+    from exactpca.api import load as load
+    from exactpca.api import null_directions as null_directions
+    from exactpca.errors import ConvergenceError as ConvergenceError
+    from exactpca.errors import ExactPCAError as ExactPCAError
+    from exactpca.errors import InputError as InputError
+    from exactpca.estimator import PCA as PCA
+    from exactpca.model import Model as Model
+
+__version__ = "0.1.0"
+
+# Each name loads its module on first use: scikit-learn alone takes a second to import.
+_HOMES = {
+    "ConvergenceError": "errors",
+    "ExactPCAError": "errors",
+    "InputError": "errors",
+    "Model": "model",
+    "PCA": "estimator",
+    "center": "api",
+    "covariance": "api",
+    "fit": "api",
+    "fit_covariance": "api",
+    "fit_transform": "api",
+    "load": "api",
+    "null_directions": "api",
+}
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'exactpca' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"exactpca.{_HOMES[name]}"), name)
+        return value

@@ -14,14 +14,14 @@ class CellError(InputError):
 
     def __init__(self, row: int, column: int, value: float, place: str | None = None) -> None:
         super().__init__(row, column, value, place)
-        self.row, self.column, self.value = row, column, value
-        self.place = place or f"row {row}, column {column} (counting from 0)"
+        self.row, self.column, self.value, self.place = row, column, value, place
 
     def __str__(self) -> str:
+        place = self.place or f"row {self.row}, column {self.column} (counting from 0)"
         if self.value == self.value:
-            return f"The data contains infinity at {self.place}. Correct or remove that value."
+            return f"The data contains infinity at {place}. Correct or remove that value."
         return (
-            f"The data contains a missing value (NaN) at {self.place}. Pass missing='drop' to "
+            f"The data contains a missing value (NaN) at {place}. Pass missing='drop' to "
             "leave out such rows, or missing='impute' to estimate the gaps."
         )
 

@@ -1,0 +1,1 @@
+"""What is done with a decomposition after the fit, one job a file."""

@@ -1,0 +1,1 @@
+"""Choose a route, run it, and settle signs, zeros and accuracy."""

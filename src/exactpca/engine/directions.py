@@ -1,0 +1,48 @@
+"""The two things that an eigenproblem leaves open: signs, and directions of zero variance."""
+
+import numpy as np
+
+from exactpca.arrays import Floats
+from exactpca.kernels.threads import each, spans, worker_count
+
+_STRIP_CELLS = 2**16
+_LARGEST_TIE = 1e-5
+
+
+def fix_signs(vectors: Floats, angles: Floats) -> None:
+    """Make each row's largest entry positive: the first, of those that tie within its angle."""
+    near = 1 - np.minimum(4 * angles, _LARGEST_TIE)
+
+    def step(rows: slice) -> None:
+        strip = vectors[rows]
+        sizes = np.abs(strip)
+        first = (sizes >= (sizes.max(axis=1) * near[rows])[:, None]).argmax(axis=1)
+        strip *= np.sign(strip[np.arange(len(strip)), first])[:, None]
+        strip += 0.0  # no negative zeros
+
+    if vectors.size <= 4 * _STRIP_CELLS:
+        step(slice(None))
+    else:
+        workers = worker_count()
+        each(spans(len(vectors), _STRIP_CELLS // vectors.shape[1], workers), step, workers)
+
+
+def complete(vectors: Floats, known: int) -> None:
+    """Overwrite the rows from `known` on with an orthonormal completion of those before."""
+    basis, (total, size) = vectors[:known], vectors.shape
+    count = total - known
+    # The axes that the basis uses least are nearly orthogonal to it already, and a constant
+    # column's axis wholly.
+    near = basis[:, : 2 * total + 64]
+    axes = np.argsort(np.einsum("ij,ij->j", near, near), kind="stable")[:count]
+    rows = -basis[:, axes].T @ basis
+    rows[np.arange(count), axes] += 1
+    gram = rows @ rows.T
+    if np.linalg.eigvalsh(gram)[0] > 0.25:
+        vectors[known:] = np.linalg.inv(np.linalg.cholesky(gram)) @ rows
+        return
+    rows += np.random.default_rng(0).standard_normal((count, size)) / size
+    for _ in range(2):
+        rows -= rows @ basis.T @ basis
+        rows = np.linalg.qr(rows.T)[0].T
+    vectors[known:] = rows

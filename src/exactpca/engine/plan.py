@@ -1,0 +1,85 @@
+"""The choice of route: a pure function of shape, count, storage and memory."""
+
+import math
+from typing import NamedTuple
+
+from exactpca.errors import InputError
+from exactpca.memory import require
+from exactpca.solvers import costs
+from exactpca.solvers.lanczos import basis_capacity
+from exactpca.sources.base import Work
+
+ROUTES = ("covariance", "gram", "svd", "krylov")
+
+# Lanczos depends on a spectrum that is not known yet, so it must promise a clear gain.
+_KRYLOV_GAIN = 0.8
+_FRACTION_GUESS = 30  # the components that a share of the variance is taken to need
+_MATRIX_COPIES = 5
+
+
+class Plan(NamedTuple):
+    route: str
+    reason: str
+    fallback: str | None = None  # the direct route that takes over from a slow Lanczos run
+    budget: float = math.inf  # that route's work
+
+
+FEW_COLUMNS = Plan("covariance", "few columns, and no fewer rows")
+
+
+def plan(
+    shape: tuple[int | None, int],
+    count: int | None,
+    work: Work,
+    *,
+    rereadable: bool,
+    solver: str,
+    tol: float,
+    memory: float,
+) -> Plan:
+    """`count` is None where a share of the variance is wanted, and the rows may be unknown."""
+    p = shape[1]
+    n = p if shape[0] is None else shape[0]
+    k = min(_FRACTION_GUESS if count is None else count, n, p)
+    side = n if work.gram < math.inf and n < work.rows_side * p else p
+    needs = {
+        "covariance": 8.0 * _MATRIX_COPIES * p * p,
+        "gram": 8.0 * (_MATRIX_COPIES * n * n + k * p),
+        "svd": 8.0 * _MATRIX_COPIES * min(n, p) * p,
+        "krylov": 8.0 * (basis_capacity(side, k, work.block) * side + k * p),
+    }
+    vectors = costs.lanczos_vectors(k, work.block, -math.log10(tol))
+    works = {"covariance": work.cross + min(costs.leading_eigen_work(p, k))}
+    if work.gram < math.inf:
+        back = (k / 2 + 2) * work.vector
+        works["gram"] = work.gram + min(costs.leading_eigen_work(n, k)) + back
+    if rereadable:
+        works["krylov"] = costs.lanczos_work(vectors + work.block, side, work.block, work.vector)
+    if solver != "auto":
+        if solver not in works and solver != "svd":
+            why = "all the rows in memory" if solver == "gram" else "data that can be read again"
+            raise InputError(f"solver={solver!r} needs {why}. Use solver='auto'.")
+        require(needs[solver], f"solver={solver!r} on {p:,} columns", "Use solver='auto'.", memory)
+        return Plan(solver, "asked for")
+    remedy = (
+        "Keep fewer components."
+        if rereadable
+        else "Pass data that can be read again, such as a file."
+    )
+    require(
+        min(needs[route] for route in works),
+        f"A fit of {k:,} components on {p:,} columns",
+        remedy,
+        memory,
+    )
+    works = {route: cost for route, cost in works.items() if needs[route] <= memory}
+    iterative = works.pop("krylov", math.inf)
+    if not works:
+        return Plan("krylov", "a cross-product would not fit in memory")
+    direct = min(works, key=works.__getitem__)
+    if vectors < side and iterative < _KRYLOV_GAIN * works[direct]:
+        return Plan(
+            "krylov", "few components of data that is large both ways", direct, works[direct]
+        )
+    size = "p x p" if direct == "covariance" else "n x n"
+    return Plan(direct, f"the {size} cross-product is the least work")

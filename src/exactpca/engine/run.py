@@ -1,0 +1,104 @@
+"""From a source to a decomposition."""
+
+from functools import partial
+
+import numpy as np
+
+from exactpca import memory
+from exactpca.decomposition import Decomposition
+from exactpca.engine.plan import FEW_COLUMNS, Plan, plan
+from exactpca.engine.settings import Settings, amount_for_share
+from exactpca.engine.settle import settled, without_rounding
+from exactpca.errors import InputError
+from exactpca.solvers import covariance, gram, krylov, svd
+from exactpca.solvers.costs import SMALL_MATRIX
+from exactpca.solvers.lanczos import TooSlowError
+from exactpca.solvers.solution import Solution, Wanted
+from exactpca.sources.base import Source
+from exactpca.sources.standardized import Standardized, too_few_rows
+from exactpca.sources.summary import Detail
+
+_DETAIL = {
+    "covariance": Detail.ROUGH_CROSS,
+    "gram": Detail.COLUMNS,
+    "svd": Detail.FACTOR,
+    "krylov": Detail.COLUMNS,
+}
+_MEMORY_SHARE = 0.75
+
+
+def decompose(source: Source, settings: Settings) -> Decomposition:
+    asked, rows = settings.n_components, source.n_rows
+    if rows == 0:
+        raise too_few_rows(0, settings.scaling.ddof)
+    if rows != 1:  # a single row has a better message
+        _most(asked, rows, source.n_columns)
+    chosen = _plan(source, settings)
+    detail = _DETAIL[chosen.route]
+    if detail is Detail.ROUGH_CROSS and settings.tol < 1e-6:
+        detail = Detail.CROSS
+    data = Standardized(source, settings.scaling, detail)
+    most = _most(asked, data.n_rows, data.n_columns)
+    share = asked if isinstance(asked, float) and asked < 1 else None
+    wanted = Wanted(max(most, 1), share and amount_for_share(share, data.trace))
+    limit = min(data.n_rows, data.n_columns)
+    while True:
+        data, chosen, found = _solve(data, chosen, wanted, settings.tol)
+        found, lost = without_rounding(data, found)
+        # What the input's own rounding made up may have pushed real components out of the count.
+        if not lost or len(found.values) >= limit or found.rest.largest == 0:
+            break
+        if wanted.amount is None and np.count_nonzero(found.values) >= most:
+            break
+        wanted = Wanted(min(limit, 2 * len(found.values)))
+    return settled(data, found, lost, chosen, settings.tol, asked, most)
+
+
+def _most(asked: int | float | None, rows: int | None, columns: int) -> int:
+    limit = columns if rows is None else min(rows, columns)
+    if not isinstance(asked, int):
+        return limit
+    if asked > limit:
+        raise InputError(
+            f"n_components={asked} must be between 0 and min(n_samples, n_features)={limit}: the "
+            f"data has {'' if rows is None else f'{rows} rows and '}{columns} feature(s)."
+        )
+    return asked
+
+
+def _plan(source: Source, settings: Settings) -> Plan:
+    n, p, asked = source.n_rows, source.n_columns, settings.n_components
+    if p <= SMALL_MATRIX and (n is None or n >= p) and settings.solver == "auto":
+        return FEW_COLUMNS
+    count = max(asked, 1) if isinstance(asked, int) else None if asked and asked < 1 else p
+    return plan(
+        (n, p),
+        count,
+        source.work(),
+        rereadable=source.rereadable,
+        solver=settings.solver,
+        tol=settings.tol,
+        memory=settings.memory or _MEMORY_SHARE * memory.limit(),
+    )
+
+
+def _solve(
+    data: Standardized, chosen: Plan, wanted: Wanted, tol: float
+) -> tuple[Standardized, Plan, Solution]:
+    """Run the route, or the one that must take over from it."""
+    if not data.trace:
+        return data, chosen, Solution(np.zeros(1), np.zeros((1, data.n_columns)), np.zeros(1))
+    if data.summary.factor is not None and chosen.route != "svd":
+        chosen = Plan("svd", "the stream was too ill-conditioned for a cross-product")
+    routes = {"covariance": covariance.solve, "gram": gram.solve, "svd": svd.solve}
+    solve = routes.get(chosen.route) or partial(krylov.solve, budget=chosen.budget)
+    try:
+        return data, chosen, solve(data, wanted, tol)
+    except covariance.RoughProductError:
+        data = data.again(Detail.CROSS)
+    except TooSlowError:
+        assert chosen.fallback is not None
+        chosen = Plan(chosen.fallback, "Lanczos was converging slowly")
+        if chosen.route == "covariance":
+            data = data.again(_DETAIL["covariance"] if tol >= 1e-6 else Detail.CROSS)
+    return _solve(data, chosen, wanted, tol)

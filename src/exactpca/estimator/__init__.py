@@ -1,0 +1,5 @@
+"""The scikit-learn face."""
+
+from exactpca.estimator.pca import PCA
+
+__all__ = ["PCA"]

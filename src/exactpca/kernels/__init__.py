@@ -1,0 +1,1 @@
+"""Hot loops and the thread pool. Nothing here knows of PCA."""

@@ -1,0 +1,48 @@
+"""A matrix less a vector, which the products subtract as they read."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactpca.arrays import FLOAT64, Array, Floats
+
+
+class Shifted(NamedTuple):
+    """`values` less `shift`, which has one entry per column, or per row if `by_row`."""
+
+    values: Array
+    shift: Floats
+    by_row: bool = False
+
+    @property
+    def T(self) -> "Shifted":
+        return Shifted(self.values.T, self.shift, not self.by_row)
+
+    def rows(self, span: slice) -> "Shifted":
+        shift = self.shift[span] if self.by_row else self.shift
+        return Shifted(self.values[span], shift, self.by_row)
+
+    def formed(self, dtype: Any = FLOAT64) -> Array:
+        """A new array. The subtraction is in float64 unless the shift fits `dtype` exactly."""
+        shift = self.shift[:, None] if self.by_row else self.shift
+        if dtype != FLOAT64 and np.array_equal(narrow := shift.astype(dtype), shift):
+            shift = narrow
+        difference: Array = self.values - shift
+        return difference.astype(dtype, copy=False)
+
+
+def unshifted(values: Array) -> Shifted:
+    return Shifted(values, np.zeros(values.shape[1]))
+
+
+def address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = FLOAT64) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -address(raw) % 64
+    return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,38 @@
+"""The processor that Numba compiles for, and how our kernels are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from llvmlite import binding
+from numba import config, njit
+
+_features = config.CPU_FEATURES
+if _features is None:
+    _features = binding.get_host_cpu_features().flatten() if config.ENABLE_AVX else ""
+_FEATURES = set(_features.split(","))
+
+# A tile is TILE_ROWS x 3 vectors of sums, which with its operands fills the registers: sixteen of
+# 32 bytes (AVX2), thirty-two of 64 (AVX-512), or thirty-two of 16 taken in pairs (NEON).
+VECTOR_BYTES = 64 if "+avx512bw" in _FEATURES else 32
+LANES = VECTOR_BYTES // 8
+TILE_ROWS = LANES
+
+# Multiplies 16-bit pairs and adds each pair's products, at twice the rate of float32.
+PAIR_PRODUCT = (
+    "llvm.x86.avx512.pmaddw.d.512"
+    if VECTOR_BYTES == 64
+    else "llvm.x86.avx2.pmadd.wd"
+    if "+avx2" in _FEATURES
+    else None
+)
+# Elsewhere the platform's BLAS may have matrix hardware that LLVM vectors do not reach.
+TUNED = PAIR_PRODUCT is not None
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, without the GIL, and keep the result where some folder is writable."""
+    compiled: Callable[..., Any] = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()  # type: ignore[attr-defined]
+    return compiled

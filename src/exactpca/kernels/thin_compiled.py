@@ -1,0 +1,126 @@
+"""Compiled products of a shifted matrix with a few vectors, which BLAS would spend on packing."""
+
+from typing import Any
+
+import numpy as np
+
+from exactpca.arrays import Floats
+from exactpca.kernels.emit import advanced
+from exactpca.kernels.shifted import Shifted, address, aligned_zeros
+from exactpca.kernels.target import LANES, kernel
+from exactpca.kernels.thin_tiles import DOT_LINES, VECTORS, combine_tile, dot_tile
+
+_SEGMENT = 512  # cells of a line whose vectors stay in the first-level cache
+_WIDTH = 3 * LANES
+_PANEL_LINES = 24
+
+
+@kernel
+def _dots(
+    out: int, out_stride: int, lines: int, kind: Any, size: int, stride: int, count: int,
+    length: int, along: Any, own: Any, vectors: int, vector_stride: int, n_vectors: int,
+    ahead: int, step: int,
+) -> int:  # fmt: skip
+    for at in range(0, length, _SEGMENT):
+        cells = min(_SEGMENT, length - at)
+        by_cell = advanced(along, at * 8)
+        for c in range(0, n_vectors, VECTORS):
+            for line in range(0, count, DOT_LINES):
+                by_line = advanced(own, line * 8)
+                dot_tile(
+                    out + c * out_stride + line * 8, out_stride, lines + line * stride + at * size,
+                    kind, stride, count - 1 - line, cells, by_cell, by_line,
+                    vectors + c * vector_stride + at * 8, vector_stride, ahead, step,
+                )  # fmt: skip
+                ahead += step * (cells // LANES)
+    return ahead
+
+
+@kernel
+def _combine(
+    out: int, out_stride: int, lines: int, kind: Any, size: int, stride: int, count: int,
+    length: int, along: Any, own: Any, factors: int, factor_stride: int, n_vectors: int,
+    ahead: int, step: int,
+) -> None:  # fmt: skip
+    at = 0
+    while at < length:
+        width = _WIDTH if length - at >= _WIDTH else LANES if length - at >= LANES else 1
+        by_cell, cells = advanced(along, at * 8), lines + at * size
+        for c in range(0, n_vectors, VECTORS):
+            tile, by = out + c * out_stride + at * 8, factors + c * factor_stride
+            if width == _WIDTH:
+                combine_tile(
+                    tile, out_stride, cells, kind, stride, count, by_cell, own, by, factor_stride,
+                    ahead, step, _WIDTH,
+                )  # fmt: skip
+            elif width == LANES:
+                combine_tile(
+                    tile, out_stride, cells, kind, stride, count, by_cell, own, by, factor_stride,
+                    ahead, step, LANES,
+                )  # fmt: skip
+            else:
+                combine_tile(
+                    tile, out_stride, cells, kind, stride, count, by_cell, own, by, factor_stride,
+                    ahead, step, 1,
+                )  # fmt: skip
+            ahead += step * count
+        at += width
+
+
+@kernel
+def _sweep(
+    source: int, kind: Any, size: int, stride: int, count: int, length: int, along: Any, own: Any,
+    vectors: Any, scores: Floats, weights: Floats, out: Any,
+) -> None:  # fmt: skip
+    """Panel by panel: scores += vectors·lines', scores *= weights, out += scores·lines.
+
+    Without `vectors` or `out`, that half is left out. Each panel fetches the next meanwhile.
+    """
+    n_vectors, score_stride = len(scores), scores.strides[0]
+    halves = (vectors is not None) + (out is not None)
+    step = min(64, -(-_WIDTH * size * VECTORS // (n_vectors * halves)))
+    if stride != length * size:
+        step = 0
+    for first in range(0, count, _PANEL_LINES):
+        lines, number = source + first * stride, min(_PANEL_LINES, count - first)
+        panel_scores = np.int64(scores.ctypes.data) + first * 8
+        by_line = advanced(own, first * 8)
+        ahead = lines + _PANEL_LINES * stride
+        if vectors is not None:
+            ahead = _dots(
+                panel_scores, score_stride, lines, kind, size, stride, number, length, along,
+                by_line, np.int64(vectors.ctypes.data), vectors.strides[0], n_vectors, ahead, step,
+            )  # fmt: skip
+        if len(weights):
+            for c in range(n_vectors):
+                for line in range(first, first + number):
+                    scores[c, line] *= weights[line]
+        if out is not None:
+            _combine(
+                np.int64(out.ctypes.data), out.strides[0], lines, kind, size, stride, number,
+                length, along, by_line, panel_scores, score_stride, n_vectors, ahead, step,
+            )  # fmt: skip
+
+
+def padded(count: int, length: int, content: Any = None) -> Floats:
+    """Room for `count` vectors in whole tiles, with rows that share no cache sets."""
+    room = aligned_zeros((-(-count // VECTORS) * VECTORS, (length + DOT_LINES + 7) // 8 * 8 | 8))
+    if content is not None:
+        room[:count, :length] = content
+    return room
+
+
+def sweep(
+    block: Shifted,
+    vectors: Floats | None,
+    scores: Floats,
+    weights: Floats | None,
+    out: Floats | None,
+) -> None:
+    """Run `_sweep` on a block whose rows are adjacent cells. The arrays come from `padded`."""
+    values, shift = block.values, np.ascontiguousarray(block.shift)
+    shifts = (None, address(shift)) if block.by_row else (address(shift), None)
+    _sweep(
+        address(values), values.dtype.type(0), values.itemsize, values.strides[0], *values.shape,
+        *shifts, vectors, scores, np.empty(0) if weights is None else weights, out,
+    )  # fmt: skip

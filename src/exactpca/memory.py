@@ -1,0 +1,66 @@
+"""How much memory there is, so that work too large for it is refused before it starts."""
+
+import math
+import os
+import re
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exactpca.arrays import Array
+from exactpca.errors import InputError, TooLargeError
+
+_NEVER_REFUSED = 2**26
+
+
+@cache
+def _installed() -> float:
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    container = Path("/sys/fs/cgroup/memory.max")
+    quota = container.read_text().strip() if container.is_file() else ""
+    return min(physical, int(quota)) if quota.isdecimal() else physical
+
+
+def limit() -> float:
+    """The bytes that this process may hold."""
+    if sys.platform == "win32":
+        return _installed()
+    import resource
+
+    caps = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
+    return min([_installed(), *(cap for cap in caps if cap > 0)])
+
+
+def parse(size: float | str | None) -> float | None:
+    """Bytes, from a number or from text such as "500MB" or "2 GiB"."""
+    if size is None:
+        return None
+    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?) *(?:([kmgt])(i?))?b?", str(size).lower())
+    if match is None or not float(match[1]):
+        raise InputError(f"memory must be a number of bytes or text such as '2GB', not {size!r}.")
+    return float(match[1]) * (1024.0 if match[3] else 1000.0) ** " kmgt".index(match[2] or " ")
+
+
+def require(size: float, what: str, remedy: str, budget: float | None = None) -> None:
+    """Refuse work that needs `size` bytes, if that is more than the budget or than there is."""
+    if budget is None and size > _NEVER_REFUSED:
+        budget = limit()
+    if budget is not None and size > budget:
+        raise TooLargeError(
+            f"{what} would need {size / 1e9:.3g} GB of memory, and {budget / 1e9:.3g} GB may be "
+            f"used. {remedy}"
+        )
+
+
+def allocate(shape: tuple[int, int], dtype: Any, what: str) -> Array:
+    """An empty result, unless it cannot fit."""
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    if size > _NEVER_REFUSED:
+        remedy = "Keep fewer components, or pass fewer rows at a time."
+        require(size, f"The {shape[0]:,} x {shape[1]:,} {what}", remedy)
+    return np.empty(shape, dtype)

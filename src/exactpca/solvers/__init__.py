@@ -1,0 +1,1 @@
+"""One file a route, and the linear algebra that the routes share."""

@@ -1,0 +1,101 @@
+"""The eigenpairs of a rounded cross-product A'A, to the accuracy of an SVD of A.
+
+Each remedy is paid for only when the error estimate asks for it:
+
+1. The plain decomposition, whose error is relative to the largest value.
+2. A graded one, when the columns of A are in different units.
+3. A second pass that measures A along the doubtful directions.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from exactpca.arrays import Floats
+from exactpca.solvers.solution import NOTHING, Solution, Wanted, svd_errors
+from exactpca.solvers.symmetric import graded_pairs, leading_pairs
+from exactpca.sources.base import Products
+from exactpca.sources.summary import ROUNDING
+
+_MIXED_UNITS = 1e3
+
+
+class CrossProduct(NamedTuple):
+    matrix: Floats
+    rounded: Floats  # the squares that rounding acted on, column by column
+    excess: float  # their sum, less the trace
+    measure: Callable[[Floats, bool], Products] | None  # None if A cannot be read again
+    compiled: bool
+
+    def noise(self, largest: float) -> float:
+        """The most that rounding moved any value."""
+        return ROUNDING * (largest + self.excess)
+
+    def noise_along(self, vectors: Floats, largest: float) -> Floats:
+        return np.minimum(
+            ROUNDING * (np.abs(vectors) @ np.sqrt(self.rounded)) ** 2, self.noise(largest)
+        )
+
+
+def plain(product: CrossProduct, wanted: Wanted) -> Solution:
+    values, vectors, rest = leading_pairs(product.matrix, wanted, product.compiled)
+    return Solution(values, vectors, np.full(len(values), product.noise(values[0])), rest)
+
+
+def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
+    solution = plain(product, wanted)
+    values, vectors, errors, rest = solution
+    noise, smallest = errors[0], values[-1]
+    if noise <= tol * smallest:
+        return solution
+    varying = product.rounded[product.rounded > 0]
+    mixed = varying.max() > _MIXED_UNITS * varying.min()
+    # The plain vectors span the right space if they are far from those left out, because an
+    # error in that space enters the values squared.
+    gap = smallest - rest.largest - 2 * noise
+    if len(values) < len(product.matrix) and gap > 0 and noise**2 <= tol / 4 * smallest * gap:
+        values, turn = graded_pairs(vectors @ product.matrix @ vectors.T)
+        values, vectors, errors, _ = _measured(product, values, turn @ vectors, smallest, tol / 2)
+        return Solution(values, vectors, errors + noise**2 / gap, rest._replace(blur=noise))
+    if mixed:
+        values, vectors = graded_pairs(product.matrix)
+    elif len(values) < len(product.matrix):
+        values, vectors, _, _ = plain(product, Wanted(len(product.matrix)))
+    values = np.maximum(values, 0)
+    smallest = values[min(wanted.among(values), len(values)) - 1]
+    solution = _measured(product, values, vectors, smallest, tol, graded=mixed)
+    return solution.leading(wanted.among(solution.values))
+
+
+def _measured(
+    product: CrossProduct,
+    values: Floats,
+    vectors: Floats,
+    smallest: float,
+    tol: float,
+    graded: bool = True,
+) -> Solution:
+    """Measure the directions whose noise could spoil a value as small as `smallest`."""
+    noise = np.full(len(values), product.noise(values[0]))
+    if graded:
+        noise = product.noise_along(vectors, values[0])
+    sizes = np.maximum(values, smallest)
+    doubtful = noise > tol / 2 * sizes
+    relative = np.divide(
+        noise, sizes, out=np.zeros_like(noise), where=~doubtful & (noise > 0)
+    ).max()
+    if doubtful.any():
+        if product.measure is None:
+            return Solution(
+                values, vectors, np.maximum(noise, relative * values) + svd_errors(values)
+            )
+        images, own = product.measure(vectors[doubtful], True)
+        matrix = np.diag(values)
+        matrix[doubtful] = images @ vectors.T
+        matrix[:, doubtful] = matrix[doubtful].T
+        matrix[np.ix_(doubtful, doubtful)] = own
+        values, turn = graded_pairs(matrix)
+        vectors = turn @ vectors
+    errors = (relative + 2 * ROUNDING) * values + svd_errors(values)
+    return Solution(values, vectors, errors, NOTHING)

@@ -1,0 +1,199 @@
+"""The leading eigenpairs of an operator by block Lanczos, stopped by residuals.
+
+One run is not always enough. Its rounding hides values far below the largest, and its block sees
+only so many copies of a repeated value. In both cases what has converged is locked, and a fresh
+run starts on the rest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from exactpca.arrays import EPSILON, Floats
+from exactpca.errors import ConvergenceError
+from exactpca.kernels.threaded import projection
+from exactpca.solvers import costs
+from exactpca.solvers.lanczos_basis import Basis, Operator, Ritz
+from exactpca.solvers.solution import ZERO, Rest, Solution, Wanted
+from exactpca.sources.summary import ROUNDING
+
+_MARGIN = 0.4  # the share of the tolerance that a residual may take
+_CLUSTER = 100  # values within this many residuals of each other may hide further copies
+_WIDEST_BLOCK = 32
+_BASIS_BYTES = 160 * 2**20
+_MOST_RESTARTS = 300
+
+
+class TooSlowError(Exception):
+    """A direct route would finish sooner."""
+
+
+class _Goal(NamedTuple):
+    count: int  # the pairs that this run should deliver
+    residual: float
+    cutoff: float  # the smallest wanted value
+    whole: bool  # whether no wanted value is beneath this run's rounding
+
+
+def basis_capacity(size: int, count: int, block: int) -> int:
+    roomy = min(8 * count + 320, 4 * count + _BASIS_BYTES // (8 * size))
+    return min(size, max(roomy, 3 * count + 8 * block))
+
+
+class Lanczos:
+    """With `tol` 0, every pair is taken to the rounding level of the largest value.
+
+    `budget` is the work of the direct route, which takes over if this one looks dearer.
+    """
+
+    def __init__(self, operator: Operator, wanted: Wanted, tol: float, budget: float) -> None:
+        self.operator, self.wanted, self.tol, self.budget = operator, wanted, tol, budget
+        self.values, self.errors = np.empty(0), np.empty(0)
+        self.vectors = np.empty((0, operator.size))
+        self.runs, self.spent = 0, 0.0
+
+    def solve(self) -> Solution:
+        """All the pairs that converged, which may be more than were wanted, or fewer: then the
+        rest are 0. After several `runs`, pairs of different runs are not yet fully decoupled.
+        """
+        rng, width, probe = np.random.default_rng(0), self.operator.block, None
+        following = 0.0
+        while len(self.values) < self.operator.size:
+            basis = Basis(self.operator, self.vectors, width, rng)
+            ritz, goal = self._converge(basis)
+            probe, self.runs = probe or basis.probe, self.runs + 1
+            following = 0.0
+            if not goal.count:
+                break
+            values = self._lock(basis, ritz, goal)
+            if goal.count < basis.done:
+                following = min(values[-1], ritz.values[goal.count] + ritz.residuals[goal.count])
+            close = values[: 1 - width] - values[width - 1 :] <= _CLUSTER * goal.residual
+            if (close & (values[: 1 - width] > goal.cutoff + goal.residual)).any():
+                width = min(2 * width, max(width, _WIDEST_BLOCK))
+            elif goal.whole:
+                break
+        assert probe is not None
+        return Solution(self.values, self.vectors, self.errors, self._rest(following, *probe))
+
+    def _lock(self, basis: Basis, ritz: Ritz, goal: _Goal) -> Floats:
+        values = np.maximum(ritz.values[: goal.count], 0)
+        vectors = basis.vectors(ritz.mixing[: goal.count])
+        errors = goal.residual + ROUNDING * (values[0] + 2 * values)
+        if not len(self.values):
+            self.values, self.vectors, self.errors = values, vectors, errors
+            return values
+        merged = np.r_[self.values, values]
+        order = np.argsort(-merged, kind="stable")
+        self.values, self.errors = merged[order], np.r_[self.errors, errors][order]
+        self.vectors = np.vstack([self.vectors, vectors])[order]
+        return values
+
+    def _goal(self, ritz: Ritz, complete: bool) -> _Goal | None:
+        """What this run must reach, judging by its Ritz values; None while they are too few."""
+        top = ritz.values[0]
+        largest = self.values[0] if len(self.values) else top
+        if top <= (ZERO / 2) ** 2 * largest:
+            return _Goal(0, math.inf, 0.0, True)
+        merged = np.sort(np.r_[self.values, ritz.values])[::-1]
+        total = self.wanted.among(np.maximum(merged, 0))
+        # Values that are out of this run's reach need not be waited for.
+        reach = top * ROUNDING / (_MARGIN * self.tol) if self.tol else -math.inf
+        reached = int(np.count_nonzero(ritz.values > reach))
+        if total >= len(merged) and not complete and reached == len(ritz.values):
+            return None
+        cutoff = max(merged[min(total, len(merged)) - 1], 0)
+        residual = max(_MARGIN * self.tol * cutoff, EPSILON * top)
+        count = max(1, total - np.count_nonzero(self.values >= cutoff - residual))
+        if count > reached and reached < len(ritz.values):
+            return _Goal(reached, EPSILON * top, cutoff, False)
+        return _Goal(min(count, len(ritz.values)), residual, cutoff, True)
+
+    def _converge(self, basis: Basis) -> tuple[Ritz, _Goal]:
+        size, width = self.operator.size, basis.width
+        count = self.wanted.most if self.wanted.amount is None else 8
+        steps, restarts, behind = 8, 0, math.inf
+        while restarts < _MOST_RESTARTS:
+            capacity = basis_capacity(size, count, width)
+            basis.reserve(capacity + 2 * width)
+            for _ in range(steps):
+                if basis.width and basis.done < capacity:
+                    basis.step()
+                    self.spent += self._step_work(basis)
+            ritz = basis.ritz()
+            goal = self._goal(ritz, complete=not basis.width)
+            earlier, behind = behind, math.inf
+            if goal is not None:
+                worst = ritz.residuals[: goal.count].max(initial=0)
+                if worst <= goal.residual:
+                    return ritz, goal
+                behind = math.log(worst / goal.residual)
+            if self.wanted.amount is not None:
+                count = max(count, basis.done if goal is None else goal.count)
+            rate = (earlier - behind) / steps if behind < earlier < math.inf else 0.0
+            left = behind / rate if rate else math.inf
+            self._hand_over_if_slow(basis, ritz, left, restarts)
+            # Look again when the steps have cost several times what a look does, or seem enough.
+            look = costs.eigen_work(basis.done, basis.done)
+            steps = math.ceil(min(max(12 * look / self._step_work(basis), 1), 0.8 * left, 64))
+            if basis.width and basis.done >= basis_capacity(size, count, width):
+                basis.shrink(ritz, min(count + (basis.done - count) // 3, basis.done - width))
+                restarts += 1
+        raise ConvergenceError(
+            "The Lanczos iteration did not converge. Try solver='covariance' or solver='gram'."
+        )
+
+    def _step_work(self, basis: Basis) -> float:
+        return basis.width * (self.operator.vector_work + 3 * basis.done * self.operator.size) + 1
+
+    def _hand_over_if_slow(
+        self, basis: Basis, ritz: Ritz, steps_left: float, restarts: int
+    ) -> None:
+        if self.budget == math.inf:
+            return
+        left = 0.5 * steps_left * self._step_work(basis)  # convergence speeds up as it goes
+        if not restarts:
+            left = min(left, self._forecast(basis, ritz))
+        elif left == math.inf:
+            left = self.spent / 2
+        if left > self.budget or self.spent > max(self.budget, 3 * self.budget - 4 * left):
+            raise TooSlowError
+
+    def _forecast(self, basis: Basis, ritz: Ritz) -> float:
+        """The work left, if the values go on from the settled ones as a power of their rank."""
+        operator, settled = self.operator, max(basis.done // 4, 1)
+        known = np.maximum(np.r_[self.values, ritz.values[:settled]], 0)
+        if len(known) >= operator.size or not known[-1]:
+            return 0.0
+        ranks = np.unique(np.geomspace(len(known), operator.size, 48).astype(int))
+        decays = np.geomspace(0.03, 4, 32)
+        tails = known[-1] * (len(known) / ranks) ** decays[:, None]
+        sums = np.cumsum((tails[:, 1:] + tails[:, :-1]) / 2 * np.diff(ranks), axis=1)
+        fit = int(np.abs(sums[:, -1] - (operator.trace - known.sum())).argmin())
+        count = self.wanted.among(known)
+        if self.wanted.amount is not None and count > len(known):
+            count = int(np.interp(self.wanted.amount - known.sum(), sums[fit], ranks[1:]))
+        digits = -math.log10(self.tol or 1e-15)
+        vectors = costs.lanczos_vectors(
+            max(count - len(self.values), 1), basis.width, digits, decays[fit]
+        )
+        whole, so_far = (
+            costs.lanczos_work(
+                min(v, operator.size), operator.size, basis.width, operator.vector_work
+            )
+            for v in (vectors, basis.done)
+        )
+        return whole - so_far
+
+    def _rest(self, following: float, probes: Floats, products: Floats) -> Rest:
+        """The trace gives the first power sum; the random first block estimates the second."""
+        first = self.operator.trace - self.values.sum()
+        left = self.operator.size - len(self.values)
+        if following <= 0 or not left:
+            return Rest()
+        first = min(max(first, following), left * following)
+        products = products - projection(products, self.vectors, False)
+        typical = np.vdot(products, products) / max(np.vdot(products, probes), EPSILON * first)
+        second = first * min(max(typical, first / left), following)
+        return Rest(following, (first, second, math.nan))

@@ -1,0 +1,113 @@
+"""Eigenpairs of a formed symmetric matrix."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from exactpca.arrays import Floats
+from exactpca.errors import ConvergenceError
+from exactpca.kernels.threaded import times_transpose
+from exactpca.kernels.threads import interruptible, single_threaded_blas
+from exactpca.solvers import costs
+from exactpca.solvers.lanczos import Lanczos, TooSlowError
+from exactpca.solvers.lanczos_basis import Operator
+from exactpca.solvers.solution import NOTHING, Rest, Wanted
+
+T = TypeVar("T")
+Pairs = tuple[Floats, Floats]  # descending values, and vectors in rows
+
+_LONG_CALL = 1000
+_SCIPY_MATRIX = 512  # smaller ones are done before SciPy has loaded
+_THREADED_MATRIX = 600
+
+
+def _lapack(call: Callable[[], T], size: int) -> T:
+    if size <= costs.SMALL_MATRIX:
+        return call()
+    if size < _THREADED_MATRIX:  # threads gain nothing, and then spin while ours work
+        with single_threaded_blas():
+            return call()
+    return interruptible(call) if size >= _LONG_CALL else call()
+
+
+def all_pairs(matrix: Floats) -> Pairs:
+    try:
+        values, columns = _lapack(partial(np.linalg.eigh, matrix), len(matrix))
+    except np.linalg.LinAlgError:
+        return singular_pairs(matrix, power=1)
+    return values[::-1], columns.T[::-1].copy()
+
+
+def singular_pairs(factor: Floats, power: int = 2) -> Pairs:
+    """The eigenpairs of factor'·factor, without forming it."""
+    try:
+        call = partial(np.linalg.svd, factor, full_matrices=False)
+        _, lengths, rows = _lapack(call, min(factor.shape))
+    except np.linalg.LinAlgError:  # divide and conquer can fail where QR iteration does not
+        from scipy.linalg import svd
+
+        try:
+            _, lengths, rows = svd(factor, full_matrices=False, lapack_driver="gesvd")
+        except np.linalg.LinAlgError as error:
+            raise ConvergenceError(f"LAPACK could not decompose the data: {error}.") from error
+    return lengths**power, np.ascontiguousarray(rows)
+
+
+def square_root(matrix: Floats) -> Floats:
+    """R with R'R = matrix, as accurate in each row and column as the matrix's own diagonal."""
+    lengths = np.sqrt(np.maximum(matrix.diagonal(), 0))
+    order = np.argsort(-lengths)[: np.count_nonzero(lengths)]
+    unit = matrix[np.ix_(order, order)] / lengths[order] / lengths[order, None]
+    root = np.zeros_like(matrix)
+    try:
+        root[: len(order), order] = np.linalg.cholesky(unit).T * lengths[order]
+    except np.linalg.LinAlgError:
+        values, rows = all_pairs(unit)
+        root[: len(order), order] = np.sqrt(np.maximum(values, 0))[:, None] * rows * lengths[order]
+    return root
+
+
+def graded_pairs(matrix: Floats) -> Pairs:
+    """Eigenpairs that keep the small values of a matrix whose diagonal spans many magnitudes."""
+    return singular_pairs(square_root(matrix))
+
+
+def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool) -> tuple[Floats, Floats, Rest]:
+    """The wanted pairs, each right to the rounding of the largest, by the cheapest method."""
+    size = len(matrix)
+    if size > costs.SMALL_MATRIX:
+        direct, iterative = costs.leading_eigen_work(size, 8 if wanted.amount else wanted.most)
+        if iterative < 0.8 * direct:
+            with suppress(TooSlowError):
+                return _by_lanczos(matrix, wanted, direct, compiled)
+        if size >= _SCIPY_MATRIX and (wanted.amount or wanted.most < size // 3):
+            from exactpca.solvers.tridiagonal import some_pairs
+
+            with suppress(np.linalg.LinAlgError):
+                values, vectors = _lapack(partial(some_pairs, matrix, wanted), size)
+                return values[: len(vectors)], vectors, NOTHING.joined(values[len(vectors) :])
+    values, vectors = all_pairs(matrix)
+    count = wanted.among(values)
+    if count >= size:
+        return values, vectors, NOTHING
+    return values[:count], vectors[:count].copy(), NOTHING.joined(values[count:])
+
+
+def _by_lanczos(
+    matrix: Floats, wanted: Wanted, budget: float, compiled: bool
+) -> tuple[Floats, Floats, Rest]:
+    size = len(matrix)
+    apply = partial(times_transpose, matrix=matrix, compiled=compiled)
+    operator = Operator(apply, size, matrix.trace(), 8, costs.matrix_vector_work(size), compiled)
+    with single_threaded_blas():
+        found = Lanczos(operator, wanted, 0, budget).solve()
+        values, vectors, _, rest = found.leading(count := wanted.among(found.values))
+        if len(values) < count:
+            raise TooSlowError
+        second = np.einsum("ij,ij->", matrix, matrix) - values @ values
+    if second > 1e-8 * values[0] ** 2:  # exact, where it has not cancelled
+        rest = Rest(rest.largest, (rest.powers[0], second, rest.powers[2]))
+    return values, vectors, rest

@@ -1,0 +1,1 @@
+"""What the solvers see of the data, whatever stores it."""

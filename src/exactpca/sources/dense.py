@@ -1,0 +1,237 @@
+"""Dense data in memory."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from exactpca.arrays import FLOAT32, FLOAT64, Array, Floats
+from exactpca.errors import CellError, InputError
+from exactpca.kernels.cross import cross
+from exactpca.kernels.shifted import Shifted
+from exactpca.kernels.thin import MOST_COMPILED_VECTORS, normal_times, times
+from exactpca.kernels.threads import each, fold, spans, worker_count
+from exactpca.memory import allocate
+from exactpca.sources.base import Centre, MatrixSource, Products, Work
+from exactpca.sources.cells import ALL, ArrayCells, Cells, ChosenRows
+from exactpca.sources.dense_summary import ONE_BLOCK_CELLS, product_dtype, summarize
+from exactpca.sources.summary import Detail, Summary
+
+# Below this, NumPy finishes long before Numba would have loaded.
+COMPILED_CELLS = 2**22
+_CACHE_CELLS = 2**17
+_RELATIVE_COST = {np.float64: 1.0, np.float32: 0.55, np.int8: 0.3}
+
+
+class DenseSource(MatrixSource):
+    def __init__(self, cells: Cells, weights: Floats | None = None) -> None:
+        self.cells, self.weights, self.dtype = cells, weights, cells.dtype
+        self.n_rows, self.n_columns = cells.shape
+        self.size = self.n_rows * self.n_columns
+        self.compiled = self.size >= COMPILED_CELLS
+
+    @property
+    def epsilon(self) -> float | Floats:
+        return self.cells.epsilon
+
+    def _workers(self) -> int:
+        return worker_count() if self.size > ONE_BLOCK_CELLS else 1
+
+    def work(self) -> Work:
+        half = self.size / 2
+        if not self.compiled:
+            return Work(half * self.n_columns, half * self.n_rows, 8 * self.size, 8)
+        weighted = self.weights is not None
+        tall = _RELATIVE_COST[product_dtype(self.cells, Detail.ROUGH_CROSS, weighted)]
+        wide = _RELATIVE_COST[product_dtype(self.cells, Detail.CROSS, False)]
+        viewed = isinstance(self.cells, ArrayCells) and self.cells.block_cells > Cells.block_cells
+        vector, block = (3.2, 4) if viewed else (5.0, 16)
+        return Work(
+            half * self.n_columns * tall, half * self.n_rows * wide, vector * self.size, block
+        )
+
+    def summary(self, detail: Detail) -> Summary:
+        with np.errstate(all="ignore"):
+            summary = summarize(self.cells, self.weights, detail, self._workers(), self.compiled)
+            finite = math.isfinite(summary.squares.sum())
+        if not finite:
+            self.refuse_cells(keep_gaps=False)
+            raise too_large(summary.squares)
+        return summary
+
+    def _check(self, rows: slice, keep_gaps: bool) -> None:
+        values = self.cells.read(rows, ALL, np.zeros(self.n_columns)).values
+        bad = np.isinf(values) if keep_gaps else ~np.isfinite(values)
+        if bad.any():
+            row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
+            raise CellError(self.cells.row_number(rows.start + row), column, values[row, column])
+
+    def refuse_cells(self, keep_gaps: bool) -> None:
+        """Raise for the first cell that is infinite or, unless `keep_gaps`, missing."""
+        for rows in spans(self.n_rows, 8 * _CACHE_CELLS // self.n_columns):
+            self._check(rows, keep_gaps)
+
+    def _spans(self, lines: int, count: int, workers: int) -> list[slice]:
+        """Blocks of rows or of columns, for a product with `count` vectors."""
+        length = self.size // lines
+        if self.compiled and count <= MOST_COMPILED_VECTORS:
+            most = max(min(self.cells.block_cells // length, 2**16 // max(count, 4)), 24)
+        else:
+            most = max(_CACHE_CELLS // length, min(256, 2**22 // length))
+        return spans(lines, most, workers)
+
+    def _normal_product(
+        self,
+        read: Callable[[slice], Shifted],
+        vectors: Floats,
+        start: Floats,
+        weights: Floats | None,
+        crossed: bool,
+    ) -> Products:
+        count, length = vectors.shape
+
+        def step(totals: list[Floats], span: slice) -> None:
+            factors = None if weights is None else weights[span]
+            parts = normal_times(vectors, read(span), start, factors, self.compiled, crossed)
+            for total, part in zip(totals, parts, strict=False):
+                total += part
+
+        def zeros() -> list[Floats]:
+            return [np.zeros((count, width)) for width in (length, count)[: 1 + crossed]]
+
+        workers = self._workers()
+        runs = fold(self._spans(self.size // length, count, workers), zeros, step, workers)
+        totals = [sum(parts[1:], parts[0]) for parts in zip(*runs, strict=True)]
+        return totals[0], totals[1] if crossed else None
+
+    def _rows(self, shift: Floats) -> Callable[[slice], Shifted]:
+        return lambda rows: self.cells.read(rows, ALL, shift)
+
+    def _columns(self, shift: Floats) -> Callable[[slice], Shifted]:
+        return lambda columns: self.cells.read(slice(0, self.n_rows), columns, shift).T
+
+    def normal_product(self, vectors: Floats, centre: Centre, crossed: bool = False) -> Products:
+        start = -(vectors @ centre.residual)
+        return self._normal_product(self._rows(centre.mean), vectors, start, self.weights, crossed)
+
+    def gram_product(
+        self, vectors: Floats, centre: Centre, factors: Floats | None, crossed: bool = False
+    ) -> Products:
+        weights, start = None if factors is None else factors**2, np.zeros(len(vectors))
+        return self._normal_product(self._columns(centre.mean), vectors, start, weights, crossed)
+
+    def gram(self, centre: Centre, factors: Floats | None) -> Floats:
+        product = product_dtype(self.cells, Detail.CROSS, factors is not None)
+        whole = self.compiled and product is np.int8
+        products = cross(
+            self._columns(np.rint(centre.mean) if whole else centre.mean),
+            (self.n_columns, self.n_rows),
+            factors,
+            product,
+            block_cells=self.cells.block_cells,
+            workers=self._workers(),
+            compiled=self.compiled,
+        ).products
+        assert products is not None
+        return products
+
+    def back_project(self, vectors: Floats, centre: Centre) -> Floats:
+        out = allocate((len(vectors), self.n_columns), FLOAT64, "components")
+        read, workers = self._columns(centre.mean), self._workers()
+
+        def step(columns: slice) -> None:
+            times(vectors, read(columns), self.compiled, out[:, columns])
+
+        each(self._spans(self.n_columns, len(vectors), workers), step, workers)
+        return out
+
+    def project(
+        self, vectors: Floats, centre: Centre, *, keep_gaps: bool = False, rough: bool = False
+    ) -> Array:
+        out = allocate((self.n_rows, len(vectors)), self.result_dtype, "scores")
+        rough = rough and out.dtype == FLOAT32
+        shift = centre.mean.astype(FLOAT32).astype(FLOAT64) if rough else centre.mean
+        late = (vectors @ (centre.mean - shift + centre.residual)).astype(out.dtype)
+        operand = vectors.astype(FLOAT32) if rough else vectors
+
+        def step(rows: slice) -> None:
+            scores = out[rows]
+            times(operand, self.cells.read(rows, ALL, shift), self.compiled, scores.T)
+            scores -= late
+            # A non-finite cell reaches every score of its row.
+            if not (len(vectors) and math.isfinite(scores[:, 0].sum())):
+                self._check(rows, keep_gaps)
+
+        workers = self._workers()
+        each(self._spans(self.n_rows, len(vectors), workers), step, workers)
+        return out
+
+    def map_rows(
+        self,
+        function: Callable[[Floats], Array],
+        centre: Centre,
+        width: int,
+        *,
+        keep_gaps: bool = False,
+        dtype: Any = None,
+    ) -> Array:
+        out = allocate((self.n_rows, width), dtype or self.result_dtype, "result")
+
+        def step(rows: slice) -> None:
+            block = self.cells.read(rows, ALL, centre.mean).formed()
+            block -= centre.residual
+            if not math.isfinite(block.sum()):
+                self._check(rows, keep_gaps)
+            out[rows] = function(block)
+
+        workers = worker_count() if max(self.size, out.size) > ONE_BLOCK_CELLS else 1
+        most = max(_CACHE_CELLS // max(self.n_columns, width), 16)
+        each(spans(self.n_rows, most, workers), step, workers)
+        return out
+
+    def expand(self, vectors: Floats, shift: Floats, *, keep_gaps: bool = False) -> Array:
+        out = allocate((self.n_rows, len(shift)), self.result_dtype, "result")
+        # A column of ones adds the shift inside the product, so the result is written only once.
+        operand, zeros = np.vstack([vectors, shift]).astype(out.dtype), np.zeros(self.n_columns)
+
+        def step(rows: slice) -> None:
+            block = np.ones((rows.stop - rows.start, len(operand)), out.dtype)
+            block[:, :-1] = self.cells.read(rows, ALL, zeros).values
+            if not math.isfinite(block.sum()):
+                self._check(rows, keep_gaps)
+            np.matmul(block, operand, out=out[rows])
+
+        workers = worker_count() if out.size > ONE_BLOCK_CELLS else 1
+        each(spans(self.n_rows, max(_CACHE_CELLS // len(shift), 256), workers), step, workers)
+        return out
+
+    def _chosen(self, keep: Array, weights: Floats | None) -> "DenseSource":
+        if keep.all():
+            return DenseSource(self.cells, weights)
+        rows = np.flatnonzero(keep)
+        return DenseSource(ChosenRows(self.cells, rows), None if weights is None else weights[rows])
+
+    def weighted(self, weights: Floats) -> "DenseSource":
+        return self._chosen(weights > 0, weights)
+
+    def without_gaps(self) -> "DenseSource":
+        if self.dtype.kind != "f" and getattr(self.cells, "mask", None) is None:
+            return self
+        keep, zeros = np.ones(self.n_rows, bool), np.zeros(self.n_columns)
+
+        def step(rows: slice) -> None:
+            keep[rows] = np.isfinite(self.cells.read(rows, ALL, zeros).values).all(axis=1)
+            if not keep[rows].all():
+                self._check(rows, keep_gaps=True)
+
+        each(spans(self.n_rows, _CACHE_CELLS // self.n_columns), step, self._workers())
+        return self._chosen(keep, self.weights)
+
+
+def too_large(squares: Floats) -> InputError:
+    column = int(np.argmax(np.nan_to_num(squares, nan=np.inf)))
+    return InputError(
+        f"The values of column {column} (counting from 0) are too large: their squares overflow "
+        "float64. Divide the column by a power of ten that brings it below 1e140."
+    )

@@ -1,0 +1,133 @@
+"""One pass over dense cells: shift by a rough mean, add up, and correct the shift at the end."""
+
+from typing import Any
+
+import numpy as np
+
+from exactpca.arrays import FLOAT32, Floats
+from exactpca.kernels.cross import Cross, block_cross, cross
+from exactpca.kernels.threads import fold, spans
+from exactpca.sources.cells import ALL, Cells
+from exactpca.sources.summary import ROUNDING, Detail, Summary
+
+_SAMPLE_ROWS = 256
+_SAMPLE_CELLS = 2**20
+_LEAST_ROUGH_COLUMNS = 96  # below this, checking float32 products costs what they save
+_UNDERFLOW = 1e-290
+ONE_BLOCK_CELLS = 2**18
+
+
+def summarize(
+    cells: Cells, weights: Floats | None, detail: Detail, workers: int, compiled: bool
+) -> Summary:
+    """Non-finite cells are not looked for: they show in the sums."""
+    n, p = cells.shape
+    weight = float(n if weights is None else weights.sum())
+    squared_weight = float(n if weights is None else weights @ weights)
+    roots = None if weights is None else np.sqrt(weights)
+    product = product_dtype(cells, detail, weights is not None) if compiled else np.float64
+    multiply = detail is Detail.CROSS or detail is Detail.ROUGH_CROSS
+    factor = None
+    if n * p <= ONE_BLOCK_CELLS and workers == 1:
+        whole = cells.read(slice(0, n), ALL, np.zeros(p)).values
+        shift = (np.ones(n) if weights is None else weights) @ whole / weight
+        totals = block_cross(cells.read(slice(0, n), ALL, shift), roots, multiply)
+    else:
+        shift = _rough_mean(cells, weights)
+        if product is np.int8:
+            shift = np.rint(shift)
+        totals = cross(
+            lambda rows: cells.read(rows, ALL, shift),
+            cells.shape,
+            roots,
+            product if multiply else None,
+            block_cells=cells.block_cells,
+            workers=workers,
+            compiled=compiled,
+        )
+    offset, squares, products = centred(totals, weight)
+    if not squares.min() > _UNDERFLOW:
+        _mark_underflow(cells, shift, offset, squares)
+    rounded = totals.squares
+    if detail is Detail.FACTOR and np.isfinite(rounded).all():
+        factor, rounded = _factor(cells, roots, shift + offset, workers), np.zeros(p)
+        factor[:, squares == 0] = 0
+    rough = product is np.float32
+    return Summary(
+        n, weight, squared_weight, shift, offset, squares, rounded, products, factor, rough
+    )
+
+
+def product_dtype(cells: Cells, detail: Detail, weighted: bool) -> Any:
+    """The cheapest arithmetic for a compiled cross-product."""
+    if cells.dtype.itemsize == 1 and not weighted:
+        return np.int8
+    rough = detail is Detail.ROUGH_CROSS and cells.shape[1] >= _LEAST_ROUGH_COLUMNS
+    return np.float32 if rough and cells.dtype == FLOAT32 else np.float64
+
+
+def centred(totals: Cross, weight: float) -> tuple[Floats, Floats, Floats | None]:
+    """The mean, squares and products about the mean. The products are corrected in place."""
+    sums, shifted_squares, products = totals
+    offset = sums / weight
+    squares = shifted_squares - sums * offset
+    if products is not None:
+        for strip in spans(len(sums), 2**16 // len(sums)):
+            products[strip] -= offset[strip, None] * sums
+    # The shift is within a few deviations of the mean, so only a constant column cancels this far.
+    constant = squares < 1024 * ROUNDING * shifted_squares
+    if np.count_nonzero(constant):
+        squares[constant] = 0
+        if products is not None:
+            products[constant] = products[:, constant] = 0
+    return offset, squares, products
+
+
+def _sample(cells: Cells, weights: Floats | None) -> Any:
+    """Seeded random rows, since the first rows or every m-th may be unlike the rest."""
+    n, p = cells.shape
+    draws = np.sort(np.random.default_rng(0).random(max(16, min(_SAMPLE_ROWS, _SAMPLE_CELLS // p))))
+    if weights is None:
+        return (draws * n).astype(np.intp)
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, draws * cumulative[-1])
+
+
+def _rough_mean(cells: Cells, weights: Floats | None) -> Floats:
+    rows = _sample(cells, weights)
+    first = cells.read(rows[:1], ALL, np.zeros(cells.shape[1])).formed()[0]
+    sample = cells.read(rows, ALL, first).formed()
+    mean = sample.mean(axis=0)
+    # A shift of few bits keeps the products of counts and flags exact, even in float32.
+    spread = np.sqrt(np.einsum("ij,ij->j", sample, sample) / len(rows) - mean**2)
+    grid = np.ldexp(1.0, np.frexp(spread)[1] - 4)
+    shift: Floats = first + np.rint(mean / grid) * grid
+    return shift
+
+
+def _mark_underflow(cells: Cells, shift: Floats, offset: Floats, squares: Floats) -> None:
+    """Keep a column whose squares underflowed from passing as constant."""
+    suspect = (squares <= _UNDERFLOW) & (np.abs(shift) < 1e-100)
+    if cells.dtype.kind == "f" and suspect.any():
+        head = slice(0, min(cells.shape[0], 1 + ONE_BLOCK_CELLS // len(shift)))
+        varies = np.ptp(cells.read(head, ALL, shift).values, axis=0) > 0
+        squares[suspect & (varies | (np.abs(offset) > 1e-9 * np.abs(shift)))] = _UNDERFLOW
+
+
+def _factor(cells: Cells, roots: Floats | None, mean: Floats, workers: int) -> Floats:
+    """R of the centred rows. A leading column of ones takes up what `mean` misses."""
+    n, p = cells.shape
+
+    def step(factors: list[Floats], rows: slice) -> None:
+        block = np.ones((rows.stop - rows.start, p + 1))
+        block[:, 1:] = cells.read(rows, ALL, mean).formed()
+        if roots is not None:
+            block *= roots[rows, None]
+        factors.append(np.linalg.qr(block, mode="r"))
+        if len(factors) == 16 or len(factors) * p * p > 2**22:
+            factors[:] = [np.linalg.qr(np.vstack(factors), mode="r")]
+
+    workers = workers if n >= 8 * p * workers else 1
+    runs: list[list[Floats]] = fold(spans(n, max(8 * p, 2**15 // p), workers), list, step, workers)
+    first, *others = (factor for run in runs for factor in run)
+    return (np.linalg.qr(np.vstack([first, *others]), mode="r") if others else first)[1:, 1:]
