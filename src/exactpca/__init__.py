@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from exactpca.api import center as center
+    from exactpca.api import choose as choose
     from exactpca.api import covariance as covariance
     from exactpca.api import fit as fit
     from exactpca.api import fit_covariance as fit_covariance
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     from exactpca.errors import ExactPCAError as ExactPCAError
     from exactpca.errors import InputError as InputError
     from exactpca.estimator import PCA as PCA
+    from exactpca.estimator import IncrementalPCA as IncrementalPCA
     from exactpca.model import Model as Model
+    from exactpca.moments import Moments as Moments
 
 __version__ = "0.1.0"
 
@@ -23,10 +26,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "ConvergenceError": "errors",
     "ExactPCAError": "errors",
+    "IncrementalPCA": "estimator",
     "InputError": "errors",
+    "Moments": "moments",
     "Model": "model",
     "PCA": "estimator",
     "center": "api",
+    "choose": "api",
     "covariance": "api",
     "fit": "api",
     "fit_covariance": "api",

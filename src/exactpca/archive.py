@@ -19,7 +19,7 @@ from exactpca.arrays import Array
 from exactpca.atomic import replacing
 from exactpca.decomposition import Accuracy, Decomposition
 from exactpca.errors import ArchiveError
-from exactpca.labels import Labels
+from exactpca.labels import Labels, Preparation
 
 VERSION = 1
 Path = str | os.PathLike[str]
@@ -123,4 +123,13 @@ def model_records(content: Mapping[str, Any]) -> tuple[Decomposition, Labels]:
         raise ValueError("a variance or a scale is negative")
     if names is not None and len(names) != p:
         raise ValueError("the names do not match the columns")
-    return fitted, Labels(names and tuple(map(str, names)), str(content["library"]))
+    preparation = content["preparation"] and _preparation(p, *content["preparation"])
+    return fitted, Labels(names and tuple(map(str, names)), str(content["library"]), preparation)
+
+
+def _preparation(p: int, steps: Any, width: int, names: Any, kept: Any) -> Preparation:
+    columns = range(width) if kept is None else [range(width)[j] for j in kept]
+    if len(columns) != p or (names is not None and len(names) != width):
+        raise ValueError("the preparation does not match the columns")
+    names = names and tuple(map(str, names))
+    return Preparation(tuple(map(str, steps)), width, names, kept and tuple(columns))

@@ -6,9 +6,19 @@ from typing import NamedTuple
 from exactpca.errors import InputError
 
 
+class Preparation(NamedTuple):
+    """What is done to raw rows before the model sees them."""
+
+    steps: tuple[str, ...]  # applied in order, across all the raw columns
+    n_columns: int  # of the raw rows
+    names: tuple[str, ...] | None  # of the raw columns
+    kept: tuple[int, ...] | None  # the columns that are then kept; None for all
+
+
 class Labels(NamedTuple):
     feature_names: tuple[str, ...] | None = None
     library: str = "pandas"  # the frame library in which tables about the model are given
+    preparation: Preparation | None = None
 
     def columns(self, count: int) -> tuple[str, ...]:
         """The names, or x0, x1, ... for columns that had none."""

@@ -96,7 +96,7 @@ class Model:
     def transform(self, data: Any, whiten: bool = False) -> Any:
         """The scores of rows. With `whiten`, each component's have variance 1."""
         few = scoring.transform_few(self.decomposition, data, whiten)
-        if few is not None:
+        if few is not None and self.labels.preparation is None:
             return few
         with self._open(data) as opened:
             result = scoring.transform(self.decomposition, opened.source, whiten, self._keeps_gaps)

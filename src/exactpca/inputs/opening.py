@@ -36,11 +36,27 @@ def open_data(data: Any, wanted: Sequence[str] | None = None) -> Opened:
         from exactpca.inputs.frames import open_frame
 
         return open_frame(data, wanted)
+    if _is(data, "anndata", "AnnData") or _is(data, "xarray", "DataArray"):
+        from exactpca.inputs.containers import open_container
+
+        return open_container(data, wanted)
+    if (
+        _is(data, "torch", "Tensor")
+        or _is(data, "cupy", "ndarray")
+        or (hasattr(data, "__array_namespace__") and not isinstance(data, np.ndarray | np.generic))
+    ):
+        from exactpca.inputs.devices import open_device
+
+        return open_device(data)
     return Opened(dense_source(data))
 
 
 def open_for_model(data: Any, labels: Labels, columns: int) -> Opened:
     """Data with the columns that a model expects: by name if both have names, else by position."""
+    if labels.preparation is not None:
+        from exactpca.inputs.prepared import open_prepared
+
+        return open_prepared(data, labels)
     opened = open_data(data, labels.feature_names)
     if opened.source.n_columns != columns:
         raise InputError(
