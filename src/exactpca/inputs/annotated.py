@@ -1,0 +1,106 @@
+"""AnnData: X or a layer, with all its genes or some."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from exactpca.arrays import Array
+from exactpca.errors import InputError
+from exactpca.inputs import chosen
+from exactpca.inputs.opened import Opened
+from exactpca.inputs.opening import open_data
+from exactpca.readers.columns import listed
+
+
+def open_annotated(adata: Any, wanted: Sequence[str] | None, layer: str | None = None) -> Opened:
+    if wanted is None:
+        return open_genes(adata, np.arange(adata.n_vars), layer)
+    remedy = "Call var_names_make_unique() on the AnnData."
+    return open_genes(adata, chosen.columns_named(wanted, _names(adata), remedy), layer)
+
+
+def masked_genes(adata: Any, mask: Any) -> Array:
+    """The positions that `mask` picks: None, the name of a column of `var`, or a flag a gene."""
+    if mask is None:
+        return np.arange(adata.n_vars)
+    if isinstance(mask, str):
+        if mask not in adata.var.columns:
+            raise InputError(f"The mask {mask!r} is not a column of var, {_has(adata.var.columns)}")
+        mask = adata.var[mask]
+    elif hasattr(mask, "reindex") and not mask.index.equals(adata.var_names):
+        mask = mask.reindex(adata.var_names)  # a Series goes by its genes' names
+    flags = np.asarray(mask)
+    if flags.dtype != bool or flags.shape != (adata.n_vars,):
+        raise InputError(
+            f"The mask must be True or False for each of the {adata.n_vars} genes, but it has "
+            f"shape {flags.shape} and dtype {flags.dtype}."
+        )
+    if not flags.any():
+        raise InputError("The mask keeps no gene. It must be True for the genes to fit.")
+    return np.flatnonzero(flags)
+
+
+def open_genes(adata: Any, genes: Array, layer: str | None) -> Opened:
+    every = _names(adata)
+    names = [every[j] for j in genes]
+    return chosen.named(_open_matrix(_matrix(adata, layer), genes, names), names)
+
+
+def _names(adata: Any) -> list[str]:
+    return [str(name) for name in adata.var_names]
+
+
+def _has(keys: Any) -> str:
+    return f"which has {listed([str(key) for key in keys])}." if len(keys) else "which is empty."
+
+
+def _matrix(adata: Any, layer: str | None) -> Any:
+    if layer is not None:
+        if layer not in adata.layers:
+            raise InputError(f"The layer {layer!r} is not in layers, {_has(adata.layers)}")
+        return adata.layers[layer]
+    if adata.isbacked and adata.is_view:
+        raise InputError(
+            "This is a view of a backed AnnData, whose X can only be read whole. Pass the AnnData "
+            "itself with a mask for genes and weights of 0 for cells, or call to_memory()."
+        )
+    if (matrix := adata.X) is None:
+        raise InputError(f"The AnnData has no X. Choose from layers, {_has(adata.layers)}")
+    return matrix
+
+
+def _open_matrix(matrix: Any, genes: Array, names: Sequence[str]) -> Opened:
+    from scipy.sparse import issparse
+
+    if isinstance(matrix, np.ndarray) and not np.ma.is_masked(matrix):
+        return chosen.open_columns(np.asarray(matrix), genes)
+    everything = chosen.is_all(genes, matrix.shape[1])
+
+    def read(rows: slice) -> Any:
+        return matrix[rows] if everything else matrix[rows][:, genes]
+
+    stored = None
+    if hasattr(matrix, "to_memory"):  # sparse and on disk
+        if matrix.format == "csc":  # only columns can be read, and each holds every cell
+            return open_data(matrix.to_memory() if everything else matrix[:, genes])
+        stored = matrix.group["data"].shape[0]
+    elif issparse(matrix) and matrix.format == "csr" and not everything:
+        if _chosen_bytes(matrix, genes) <= max(chosen.SMALL_BYTES, _bytes(matrix) / 2):
+            return open_data(matrix[:, genes])
+        stored = matrix.nnz
+    elif type(matrix).__module__.partition(".")[0] not in ("h5py", "zarr"):
+        return open_data(matrix if everything else matrix[:, genes])
+    return chosen.open_rows(read, matrix.shape[0], names, matrix.dtype, stored)
+
+
+def _bytes(matrix: Any) -> int:
+    return int(matrix.data.nbytes + matrix.indices.nbytes)
+
+
+def _chosen_bytes(matrix: Any, genes: Array) -> float:
+    """About what a copy of these columns of a CSR matrix would take."""
+    if not matrix.nnz:
+        return 0
+    sample = matrix.indices[np.random.default_rng(0).integers(matrix.nnz, size=4096)]
+    return _bytes(matrix) * float(np.isin(sample, genes).mean())
