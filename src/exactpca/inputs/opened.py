@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import Any, NamedTuple
 
+from exactpca.arrays import Floats
 from exactpca.errors import CellError
 from exactpca.labels import Labels
 from exactpca.sources.base import Source
@@ -14,13 +15,17 @@ def as_is(result: Any, names: Sequence[str] | str) -> Any:
 
 
 class Opened(NamedTuple):
-    """As a context, it adds the column's name to an error about a cell."""
+    """As a context, it adds the cell's place in the user's terms to an error about a cell."""
 
     source: Source
     labels: Labels = Labels()
     # Puts a result with one row per input row into the input's kind of container, given the names
     # of its columns. A single name asks for a one-dimensional result.
     wrap: Callable[[Any, Sequence[str] | str], Any] = as_is
+    place: Callable[[int, int], str] | None = None  # of a cell, where a file was read whole
+    table: Any = None  # the `readers.Table`, if the data is one
+    weight_column: str | None = None  # set aside from the variables; a stream's parts carry it
+    weights: Floats | None = None  # that column, if the rows are in memory
 
     def __enter__(self) -> "Opened":
         return self
@@ -28,6 +33,9 @@ class Opened(NamedTuple):
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        names = self.labels.feature_names
-        if isinstance(error, CellError) and names and error.place is None:
+        if not isinstance(error, CellError) or error.place is not None:
+            return
+        if self.place is not None:
+            error.place = self.place(error.row, error.column)
+        elif names := self.labels.feature_names:
             error.place = f"row {error.row} (counting from 0), column {names[error.column]!r}"

@@ -1,29 +1,52 @@
 """Which kind of data this is. No library is imported just to ask."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from exactpca.arrays import Floats
 from exactpca.errors import InputError
 from exactpca.inputs.arrays import dense_source, sparse_source
 from exactpca.inputs.opened import Opened
+from exactpca.inputs.weights import open_weighted_frame
 from exactpca.labels import Labels, component_names
-from exactpca.sources.base import Source
+from exactpca.memory import parse
 
 
 def _is(data: Any, module: str, name: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
-def open_data(data: Any, wanted: Sequence[str] | None = None) -> Opened:
-    """`wanted` picks columns by name, where the data has names."""
+def open_data(
+    data: Any,
+    wanted: Sequence[str] | None = None,
+    *,
+    weights: Any = None,
+    memory: float | str | None = None,
+    tol: Any = None,
+) -> Opened:
+    """`wanted` picks columns by name, where the data has names. The rest are those of `fit`.
+
+    A column that `weights` names is set aside for `select_rows`, `memory` bounds a stream's
+    batches, and `tol` is the accuracy that a stream must keep if it cannot be read again.
+    """
     if type(data) is np.ndarray:
         return Opened(dense_source(data))
     if isinstance(data, Opened):
         return data
+    column = weights if isinstance(weights, str) else None
+    opened = _open_whole(data, wanted, column) or _open_in_parts(data, wanted, column, memory)
+    if opened is None:
+        return Opened(dense_source(data))
+    if isinstance(tol, float) and hasattr(opened.source, "guard_tol"):
+        opened.source.guard_tol = tol
+    return opened
+
+
+def _open_whole(data: Any, wanted: Sequence[str] | None, column: str | None) -> Opened | None:
     if _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix"):
         return Opened(sparse_source(data))
     if _is(data, "pyarrow", "RecordBatch"):
@@ -33,9 +56,15 @@ def open_data(data: Any, wanted: Sequence[str] | None = None) -> Opened:
         or _is(data, "polars", "DataFrame")
         or _is(data, "pyarrow", "Table")
     ):
+        if column is not None:
+            return open_weighted_frame(data, wanted, column)
         from exactpca.inputs.frames import open_frame
 
         return open_frame(data, wanted)
+    if _is(data, "dask.array", "Array") or _is(data, "dask.dataframe", "DataFrame"):
+        from exactpca.inputs.chunked import open_dask_array, open_dask_frame
+
+        return open_dask_frame(data, wanted) if hasattr(data, "columns") else open_dask_array(data)
     if _is(data, "anndata", "AnnData") or _is(data, "xarray", "DataArray"):
         from exactpca.inputs.containers import open_container
 
@@ -48,7 +77,40 @@ def open_data(data: Any, wanted: Sequence[str] | None = None) -> Opened:
         from exactpca.inputs.devices import open_device
 
         return open_device(data)
-    return Opened(dense_source(data))
+    return None
+
+
+def _open_in_parts(
+    data: Any, wanted: Sequence[str] | None, column: str | None, memory: float | str | None
+) -> Opened | None:
+    listed = isinstance(data, list | tuple) and len(data) > 0
+    if (
+        isinstance(data, str | os.PathLike)
+        or _is(data, "exactpca.readers.table", "Table")
+        or (listed and all(isinstance(item, str | os.PathLike) for item in data))
+    ):
+        from exactpca.inputs.tables import open_file
+
+        return open_file(data, wanted, column, parse(memory))
+    if _is(data, "h5py", "Dataset") or _is(data, "zarr", "Array"):
+        from exactpca.inputs.tables import open_stored
+
+        return open_stored(data, parse(memory))
+    if listed:
+        if len(getattr(data[0], "shape", ())) != 2:
+            return None  # a list of rows
+    elif hasattr(type(data), "__array__") or isinstance(data, Sequence | Mapping | Set):
+        return None
+    from exactpca.inputs.streams import Batches
+
+    batches = Batches(partial(open_data, weights=column, memory=memory), wanted, parse(memory))
+    if _is(data, "polars", "LazyFrame"):
+        return batches.of_query(data)
+    if hasattr(data, "__arrow_c_stream__"):
+        return batches.of_arrow(data)
+    if isinstance(data, Iterable):
+        return batches.of_iterable(lambda: data, rereadable=listed)
+    return batches.of_iterable(data, rereadable=True) if callable(data) else None
 
 
 def open_for_model(data: Any, labels: Labels, columns: int) -> Opened:
@@ -70,32 +132,3 @@ def open_scores(scores: Any, count: int) -> Opened:
     names = tuple(component_names(count))
     given = getattr(scores, "column_names", getattr(scores, "columns", ()))
     return open_for_model(scores, Labels(names if set(names) <= set(given) else None), count)
-
-
-def select_rows(opened: Opened, weights: Any, drop_gaps: bool, relative: bool = True) -> Source:
-    """The rows that a fit uses. `relative` weights may be rescaled."""
-    source = opened.source
-    if weights is not None:
-        checked = _checked_weights(weights, source.n_rows)
-        source = source.weighted(checked / checked.max() if relative else checked)
-    return source.without_gaps() if drop_gaps else source
-
-
-def _checked_weights(weights: Any, rows: int | None) -> Floats:
-    try:
-        values = np.ma.filled(np.ma.array(weights, np.float64, copy=True), np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The weights must be numbers, one a row: {error}.") from None
-    if values.ndim != 1 or rows not in (None, len(values)):
-        raise InputError(
-            f"There must be one weight a row, but the weights have shape {values.shape} and the "
-            f"data has {rows} rows."
-        )
-    if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
-        raise InputError(
-            f"The weight of row {bad[0]} (counting from 0) is {values[bad[0]]}. Weights must be "
-            "finite and not negative."
-        )
-    if not values.any():
-        raise InputError("All the weights are zero. At least one weight must be positive.")
-    return np.asarray(values)

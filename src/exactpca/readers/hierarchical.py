@@ -22,12 +22,12 @@ def open_store(origin: Origin, options: ReadOptions) -> Table:
     else:
         root = require("h5py", "hdf5").File(origin.path, "r")
     if hasattr(root, "shape"):
-        matrix = _plain(root, [])
+        matrix = dataset_matrix(root, [])
     elif "obs" in root and "var" in root:
         matrix = _anndata(root, origin.name, options.dataset)
     else:
         path = _dataset_path(root, origin.name, options.dataset)
-        matrix = _plain(root[path], [f"The dataset is {path!r}."])
+        matrix = dataset_matrix(root[path], [f"The dataset is {path!r}."])
     return ArrayTable(origin.name, matrix, options)
 
 
@@ -51,7 +51,7 @@ class _Unpacked:
         return values
 
 
-def _plain(dataset: Any, notes: list[str]) -> Matrix:
+def dataset_matrix(dataset: Any, notes: list[str]) -> Matrix:
     packed = dataset.dtype.kind in "iuf" and any(k in dataset.attrs for k in _Unpacked.ATTRIBUTES)
     return Matrix(_Unpacked(dataset) if packed else dataset, notes=notes)
 

@@ -51,11 +51,18 @@ def open_table(source: PathName | Sequence[PathName], options: ReadOptions = _DE
     origins = [origin for name in names for origin in _origins(os.fspath(name))]
     if not origins:
         raise InputError("The list of files is empty. Name at least one.")
-    if len(origins) == 1:
-        return _open_one(origins[0], options)
-    from exactpca.readers.combined import CombinedTable
+    return _open_all(origins, options)
 
-    return CombinedTable(origins, options, _open_one)
+
+def _open_all(origins: Sequence[Origin], options: ReadOptions) -> Table:
+    if len(origins) == 1:
+        table = _open_one(origins[0], options)
+    else:
+        from exactpca.readers.combined import CombinedTable
+
+        table = CombinedTable(origins, options, _open_one)
+    table.options, table.origins, table.opener = options, origins, partial(_open_all, origins)
+    return table
 
 
 def _origins(name: str) -> list[Origin]:

@@ -66,6 +66,15 @@ class Table(ABC):
         self.ignored_columns: dict[str, str] = {}
         self.notes: list[str] = []  # complete after the first pass
         self.array: Any = None
+        self.options = ReadOptions()
+        self.origins: Sequence[Origin] = ()
+        self.opener: Callable[[ReadOptions], Table] | None = None
+
+    def reopened(self, **changes: Any) -> "Table":
+        """The same files, with some of the options changed."""
+        if self.opener is None:
+            raise InputError(f"The columns of {self.name} are fixed, and cannot be chosen by name.")
+        return self.opener(replace(self.options, **changes))
 
     def batches(self, labels: bool = False, batch_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
         """A fresh pass over the rows, in batches of roughly `batch_bytes`."""

@@ -1,0 +1,65 @@
+"""Dask arrays and frames."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from exactpca.inputs.arrays import check_shape, dense_source, real_values, sparse_source
+from exactpca.inputs.opened import Opened
+from exactpca.labels import Labels, positions_of
+from exactpca.sources.base import Source
+from exactpca.sources.chunked import ChunkedSource
+
+_JOINED_BYTES = 2**28  # the most that a task should gather from chunks that lie side by side
+_SAMPLE_ROWS = 256
+
+
+def open_dask_array(array: Any) -> Opened:
+    if array.ndim == 2 and math.isnan(array.shape[1]):
+        array = array.copy().compute_chunk_sizes()
+    check_shape(array.shape)
+    real_values(np.empty((0, 0), array.dtype))
+    columns, sparse = array.shape[1], hasattr(array._meta, "tocsr")
+    most = max(1, _JOINED_BYTES // (columns * array.dtype.itemsize))
+    known = not math.isnan(array.shape[0])
+    if array.numblocks[1] > 1 and known and not sparse and max(array.chunks[0]) > most:
+        array = array.rechunk({0: most})
+    sample: Source = dense_source(np.zeros((1, columns)))
+    if sparse and columns > _SAMPLE_ROWS:
+        sample = _sparse_sample(columns)
+    return Opened(ChunkedSource(array, joined_chunks, sample))
+
+
+def open_dask_frame(frame: Any, wanted: Sequence[str] | None) -> Opened:
+    from exactpca.inputs.frames import open_frame
+
+    like = open_frame(frame._meta_nonempty, wanted)
+    names, own = like.labels.feature_names, [str(name) for name in frame.columns]
+    if names is not None:
+        frame = frame.iloc[:, positions_of(names, own)]
+    array = frame.astype(like.source.dtype if like.source.dtype == np.float32 else np.float64)
+    return open_dask_array(array.to_dask_array())._replace(labels=Labels(names))
+
+
+def joined_chunks(chunks: Sequence[Any]) -> Source:
+    """The chunks that hold the same rows, as one source."""
+    if any(hasattr(chunk, "tocsr") for chunk in chunks):
+        from scipy.sparse import csr_array, hstack
+
+        rows = [csr_array(c.tocsr() if hasattr(c, "tocsr") else c) for c in chunks]
+        return sparse_source(rows[0] if len(rows) == 1 else hstack(rows, format="csr"))
+    if len(chunks) == 1:
+        return dense_source(chunks[0])
+    masked = any(isinstance(chunk, np.ma.MaskedArray) for chunk in chunks)
+    return dense_source(np.ma.hstack(chunks) if masked else np.hstack(chunks))
+
+
+def _sparse_sample(columns: int) -> Source:
+    """Looking at a real chunk would compute it, so the planner is told of a usual density."""
+    from scipy.sparse import csr_array
+
+    from exactpca.sources.sparse import SparseSource
+
+    return SparseSource(csr_array(np.arange(columns)[None] % 20 == 0, dtype=float))
