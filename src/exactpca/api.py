@@ -1,26 +1,27 @@
 """The functions that users call: open the input, run the engine, wrap the result."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from exactpca import archive, memory
-from exactpca.analysis import relations
+from exactpca.analysis import choosing, imputation, relations, rows, tables
+from exactpca.analysis.checks import one_of, whole_number
+from exactpca.analysis.gaps import ImputedDecomposition
 from exactpca.analysis.relations import NullDirections
 from exactpca.arrays import Floats
 from exactpca.decomposition import Decomposition
 from exactpca.engine.given import decompose_covariance
 from exactpca.engine.run import decompose
-from exactpca.engine.settings import settings_for
-from exactpca.errors import InputError
+from exactpca.engine.settings import Settings, settings_for
+from exactpca.errors import CellError, InputError
 from exactpca.inputs import Opened, open_data, select_rows
 from exactpca.model import Model
-from exactpca.sources.base import Centre
+from exactpca.sources.base import Source
 from exactpca.sources.standardized import Scaling, Standardized
 from exactpca.sources.summary import Detail
 
 Count = int | float | str | None
-MISSING = ("error", "drop")
+MISSING = ("error", "drop", "impute")
 
 
 def fit(
@@ -41,13 +42,15 @@ def fit(
     Args:
         data: An array, a sparse matrix, a frame, a file or a stream. It is never written to.
         n_components: A count; a share of the variance to pass, where 1.0 keeps every component
-            that has variance; the name of a rule; or None for min(rows, columns).
+            that has variance; a rule ("parallel", "gavish-donoho", "mle", "kaiser" or "cv");
+            or None for min(rows, columns).
         center: False leaves the mean in, which gives a plain SVD rather than a PCA.
         scale: True divides each column by its standard deviation, "pareto" by that one's square
             root. Or give one divisor a column.
         ddof: Variances are divided by n - ddof.
         weights: One relative weight a row.
-        missing: "error" refuses gaps, and "drop" leaves out the rows that have any.
+        missing: "error" refuses gaps, "drop" leaves out the rows that have any, and "impute"
+            estimates them by regularised iterative PCA.
         tol: The relative accuracy. The default is 1e-9, or 1e-5 for float32 data.
         solver: "covariance", "gram", "svd" or "krylov" forces a route. All give the same model.
         memory: What the fit's own arrays may take, in bytes or as text such as "2GB".
@@ -68,18 +71,63 @@ def fit_opened(
     options: dict[str, Any],
 ) -> Decomposition:
     """The work that `fit` and the estimator share."""
-    if missing not in MISSING:
-        raise InputError(f"missing must be one of {MISSING}, not {missing!r}.")
+    rule = n_components if isinstance(n_components, str) else None
+    if rule is not None:
+        choosing.check_rule(rule)
     settings = settings_for(
         opened.source,
-        n_components,
+        None if rule else n_components,
         memory=memory.parse(budget),
         weights_count_rows=weights_count_rows,
         **options,
     )
+    fitted, source = _fitted_rows(opened, settings, weights, missing, rule == "cv")
+    return choosing.by_rule(fitted, rule, source) if rule else fitted
+
+
+def _fitted_rows(
+    opened: Opened, settings: Settings, weights: Any, missing: str, revisited: bool
+) -> tuple[Decomposition, Source]:
+    """The fit and the rows that it used, which are in memory if they are to be `revisited`."""
+    if missing not in MISSING:
+        one_of("missing", missing, MISSING)
     with opened:
-        source = select_rows(opened, weights, missing == "drop", not weights_count_rows)
-        return decompose(source, settings)
+        if revisited or (missing == "impute" and not opened.source.rereadable):
+            opened = rows.in_memory(opened)
+        relative = not settings.scaling.weights_count_rows
+        source = select_rows(opened, weights, missing == "drop", relative)
+        try:
+            return decompose(source, settings), source
+        except CellError:
+            if missing != "impute":
+                raise
+        source, record = imputation.completed(opened, weights, settings)
+        return ImputedDecomposition(**vars(decompose(source, settings)), imputation=record), source
+
+
+def choose(
+    data: Any,
+    rules: Sequence[str] | str = choosing.RULES,
+    *,
+    center: bool = True,
+    scale: Any = False,
+    ddof: float = 1,
+    weights: Any = None,
+    missing: str = "error",
+) -> Any:
+    """A table of the `n_components` that each rule finds, and their `cumulative` share.
+
+    The data is fitted once, with these arguments of `fit`. A count of 0 means only noise.
+    """
+    rules = [rules] if isinstance(rules, str) else list(rules)
+    for rule in rules:
+        choosing.check_rule(rule)
+    opened = open_data(data)
+    settings = settings_for(opened.source, center=center, scale=scale, ddof=ddof)
+    counts = choosing.compared(
+        rules, *_fitted_rows(opened, settings, weights, missing, "cv" in rules)
+    )
+    return tables.table(counts, opened.labels.library, {"rule": rules})
 
 
 def fit_transform(data: Any, n_components: Count = None, **options: Any) -> tuple[Model, Any]:
@@ -102,9 +150,13 @@ def fit_covariance(
     The mean is unknown, so the model transforms rows that are already centred.
     """
     with open_data(S) as opened:
-        source, zeros = opened.source, np.zeros(opened.source.n_columns)
-        matrix = source.map_rows(lambda rows: rows, Centre(zeros, zeros, zeros), len(zeros))
-    return Model(decompose_covariance(matrix, n_samples, n_components, scale, ddof), opened.labels)
+        source, p = opened.source, opened.source.n_columns
+        matrix = rows.gathered(source.map_rows(lambda block: block, rows.origin(p), p))
+    rule = n_components if isinstance(n_components, str) else None
+    fitted = decompose_covariance(
+        matrix, n_samples, n_components if rule is None else None, scale, ddof
+    )
+    return Model(fitted if rule is None else choosing.by_rule(fitted, rule, None), opened.labels)
 
 
 def center(data: Any) -> Any:
@@ -112,7 +164,7 @@ def center(data: Any) -> Any:
     with open_data(data) as opened:
         source = opened.source
         centre = Standardized(source, Scaling(ddof=0), Detail.COLUMNS).centre
-        centred = source.map_rows(lambda rows: rows, centre, source.n_columns)
+        centred = source.map_rows(lambda block: block, centre, source.n_columns)
         return opened.wrap(centred, opened.labels.columns(source.n_columns))
 
 
@@ -127,8 +179,7 @@ def covariance(data: Any, ddof: float = 1) -> Floats:
 
 def null_directions(data: Any, limit: int = 20) -> NullDirections:
     """The directions in which `data` does not vary: at most `limit`, as relations of columns."""
-    if not isinstance(limit, int | np.integer) or limit < 0:
-        raise InputError(f"limit must be a whole number from 0 up, not {limit!r}.")
+    whole_number("limit", limit, 0)
     model = fit(data, scale=True)
     return relations.null_directions(model.decomposition, model.labels, limit)
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from exactpca import memory
+from exactpca.analysis.gaps import Imputation, ImputedDecomposition, imputation_of
 from exactpca.arrays import Array
 from exactpca.atomic import replacing
 from exactpca.decomposition import Accuracy, Decomposition
@@ -90,6 +91,8 @@ def model_content(fitted: Decomposition, labels: Labels) -> dict[str, Any]:
         for field in fields(record)
     }
     del content["accuracy"]
+    if imputation := imputation_of(fitted):
+        content |= {"imputation": imputation[1:], "imputation_vectors": imputation.vectors}
     return content | labels._asdict()
 
 
@@ -123,8 +126,16 @@ def model_records(content: Mapping[str, Any]) -> tuple[Decomposition, Labels]:
         raise ValueError("a variance or a scale is negative")
     if names is not None and len(names) != p:
         raise ValueError("the names do not match the columns")
+    if "imputation" in content:
+        fitted = ImputedDecomposition(**vars(fitted), imputation=_imputation(content, p))
     preparation = content["preparation"] and _preparation(p, *content["preparation"])
     return fitted, Labels(names and tuple(map(str, names)), str(content["library"]), preparation)
+
+
+def _imputation(content: Mapping[str, Any], p: int) -> Imputation:
+    vectors = checked(content, "imputation_vectors", (len(content["imputation_vectors"]), p))
+    filled, empty, iterations = content["imputation"]
+    return Imputation(vectors, int(filled), tuple(map(int, empty)), int(iterations))
 
 
 def _preparation(p: int, steps: Any, width: int, names: Any, kept: Any) -> Preparation:

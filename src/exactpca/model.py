@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from exactpca import archive
-from exactpca.analysis import display
+from exactpca.analysis import display, gaps, interpretation, monitoring, rotation, tables
+from exactpca.analysis.limits import Limits, limits
 from exactpca.arrays import Floats
 from exactpca.decomposition import Accuracy, Decomposition
 from exactpca.engine import scoring
 from exactpca.engine.settings import count_within
-from exactpca.inputs import Opened, open_for_model, open_scores
+from exactpca.inputs import Opened, open_scores
 from exactpca.labels import Labels, component_names
 
 
@@ -70,8 +71,7 @@ class Model:
     @property
     def scales(self) -> Floats:
         """What each column is divided by: ones with `scale=False`."""
-        scales = self.decomposition.scales
-        return np.ones(len(self.mean)) if scales is None else scales
+        return interpretation.scales_of(self.decomposition)
 
     @property
     def n_samples(self) -> int:
@@ -92,6 +92,11 @@ class Model:
     def accuracy(self) -> Accuracy:
         """The route, its passes over the data, and each component's error estimates."""
         return self.decomposition.accuracy
+
+    @property
+    def imputation(self) -> gaps.Imputation | None:
+        """What the fit did about gaps, if it filled any."""
+        return gaps.imputation_of(self.decomposition)
 
     def transform(self, data: Any, whiten: bool = False) -> Any:
         """The scores of rows. With `whiten`, each component's have variance 1."""
@@ -123,6 +128,62 @@ class Model:
             )
             return opened.wrap(result, "reconstruction_error")
 
+    def impute(self, data: Any) -> Any:
+        """The model's columns of `data`, with each gap estimated from the rest of its row."""
+        return gaps.impute(data, self.decomposition, self.labels)
+
+    def summary(self) -> Any:
+        """A table of each component's `variance`, `std`, `ratio` and `cumulative` ratio."""
+        return tables.by_component(interpretation.summary(self.decomposition), self.labels)
+
+    def loadings(self) -> Any:
+        """A table of the components times their standard deviations, one row a variable."""
+        return tables.by_variable(interpretation.loadings(self.decomposition), self.labels)
+
+    def correlations(self) -> Any:
+        """A table of each variable's correlation with each component's scores."""
+        return tables.by_variable(interpretation.correlations(self.decomposition), self.labels)
+
+    def cos2(self, data: Any = None) -> Any:
+        """The share of each variable, or of each row of `data`, that each component shows."""
+        if data is None:
+            return tables.by_variable(interpretation.cos2(self.decomposition), self.labels)
+        return interpretation.row_cos2(*self._rows(data))
+
+    def contributions(self, data: Any = None, weights: Any = None) -> Any:
+        """The share of each component that is due to each variable, or to each row of `data`."""
+        if data is None:
+            return tables.by_variable(interpretation.contributions(self.decomposition), self.labels)
+        return interpretation.row_contributions(*self._rows(data), weights)
+
+    def rotate(self, method: str = "varimax", normalize: bool | None = None) -> rotation.Rotation:
+        """Rotate by "varimax", "promax" or "oblimin"; the first two with Kaiser normalisation."""
+        return rotation.rotate(self.decomposition, self.labels, self.missing, method, normalize)
+
+    def limits(
+        self,
+        alpha: float = 0.01,
+        *,
+        t2_formula: str = "new",
+        q_formula: str = "auto",
+        calibration: Any = None,
+    ) -> Limits:
+        """The control limits. `calibration` rows, known to be normal, set Q's by their own Q."""
+        seen = None if calibration is None else monitoring.observed_q(*self._rows(calibration))
+        return limits(self.decomposition, alpha, t2_formula, q_formula, seen)
+
+    def monitor(self, data: Any, alpha: float = 0.01, **options: Any) -> Any:
+        """A table of each row's `t2`, `q` and `alarm`. The options are those of `limits`."""
+        return monitoring.monitor(*self._rows(data), self.labels, self.limits(alpha, **options))
+
+    def alarms(self, data: Any, alpha: float = 0.01, top: int = 3, **options: Any) -> Any:
+        """A table of the `top` variables that contribute most to each alarm."""
+        return monitoring.alarms(*self._rows(data), self.labels, self.limits(alpha, **options), top)
+
+    def monitor_contributions(self, data: Any, statistic: str = "q") -> Any:
+        """Each variable's part of each row's "q" or "t2". A row's parts sum to its statistic."""
+        return monitoring.contributions(*self._rows(data), self.labels, statistic)
+
     def truncate(self, k: int | float) -> "Model":
         """The model of the first `k` components, or of the fewest that pass a share `k`."""
         count = count_within(self.decomposition, k)
@@ -138,7 +199,11 @@ class Model:
         return self.missing != "error"
 
     def _open(self, data: Any) -> Opened:
-        return open_for_model(data, self.labels, len(self.mean))
+        return gaps.open_rows(data, self.decomposition, self.labels, self.missing)
+
+    def _rows(self, data: Any) -> tuple[Decomposition, Opened, bool]:
+        """The arguments that every analysis of rows starts with."""
+        return self.decomposition, self._open(data), self._keeps_gaps
 
     def __repr__(self) -> str:
         return display.as_text(self.decomposition, self.labels)

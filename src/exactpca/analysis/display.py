@@ -4,6 +4,8 @@ from html import escape
 
 import numpy as np
 
+from exactpca.analysis.gaps import imputation_of
+from exactpca.analysis.imputation import describe_empty
 from exactpca.decomposition import Decomposition
 from exactpca.labels import Labels, component_names
 from exactpca.text import printable
@@ -48,6 +50,9 @@ def _table(fitted: Decomposition, labels: Labels) -> tuple[list[list[str]], list
         rows.append([name, *(f"{value:z.4f}" for value in components[:, j])])
     notes = [f"Showing the first {shown} of {k} components."] * (shown < k)
     notes += [f"Showing the {_MOST_VARIABLES} weightiest of {p:,} columns."] * (p > _MOST_VARIABLES)
+    if filled := imputation_of(fitted):
+        notes.append(f"Missing cells imputed: {filled.n_filled:,}, at rank {filled.rank}.")
+        notes += [describe_empty(filled.empty_rows)] * bool(filled.empty_rows)
     return rows, [*notes, evidence(fitted)]
 
 

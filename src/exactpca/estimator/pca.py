@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
+from exactpca.analysis import gaps
 from exactpca.api import MISSING, Count, fit_opened
 from exactpca.arrays import Floats
 from exactpca.engine import scoring
@@ -98,7 +99,7 @@ class PCA(FittedPCA):
         )
         self._adopt(fitted, opened.source.result_dtype, opened.labels.library)
         self.n_samples_ = fitted.n_samples
-        return opened
+        return gaps.filling(fitted, opened) if self.missing == "impute" else opened
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the rows of X, each counted `sample_weight` times. `y` is ignored."""
@@ -132,8 +133,8 @@ class PCA(FittedPCA):
             return column
 
         with self._open(X, reset=False) as opened:
-            centre, gaps = scoring.centre_of(fitted), self.missing != "error"
-            return opened.source.map_rows(log_density, centre, 1, keep_gaps=gaps)[:, 0]
+            centre, keep = scoring.centre_of(fitted), self.missing != "error"
+            return opened.source.map_rows(log_density, centre, 1, keep_gaps=keep)[:, 0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the rows. `y` is ignored."""
