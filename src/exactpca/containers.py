@@ -44,8 +44,8 @@ def fit_anndata(
     _require_anndata(adata)
     genes = masked_genes(adata, mask)
     opened = open_genes(adata, genes, layer)
-    if n_components is None:
-        n_components = min(_SCANPY_COMPONENTS, adata.n_obs, len(genes))
+    if n_components is None and min(adata.n_obs, len(genes)) > _SCANPY_COMPONENTS:
+        n_components = _SCANPY_COMPONENTS
     model = fit(opened, n_components, **options)
     scores = _computed(model.transform(opened))
     components = np.zeros((adata.n_vars, model.n_components))
@@ -131,8 +131,7 @@ class FieldModel:
 
     def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
         """The maps that have these scores, which lie along "component" and one other dimension."""
-        others = [dim for dim in getattr(scores, "dims", ()) if dim != COMPONENT]
-        given = Field(scores, others[0] if others else self.dim)
+        given = Field(scores)
         names = component_names(self.model.n_components) if COMPONENT in scores.coords else None
         rows = self.model.inverse_transform(given.open(given.columns_for(names)), whiten)
         maps = self._grid.maps(rows.data, self._columns, given.sample, given.sample_coords)

@@ -60,11 +60,6 @@ def _matrix(adata: Any, layer: str | None) -> Any:
         if layer not in adata.layers:
             raise InputError(f"The layer {layer!r} is not in layers, {_has(adata.layers)}")
         return adata.layers[layer]
-    if adata.isbacked and adata.is_view:
-        raise InputError(
-            "This is a view of a backed AnnData, whose X can only be read whole. Pass the AnnData "
-            "itself with a mask for genes and weights of 0 for cells, or call to_memory()."
-        )
     if (matrix := adata.X) is None:
         raise InputError(f"The AnnData has no X. Choose from layers, {_has(adata.layers)}")
     return matrix

@@ -92,7 +92,8 @@ class Field:
                 "Dataset, pick one variable or call to_dataarray()."
             )
         if sample is None:
-            sample = "time" if "time" in array.dims else next(iter(array.dims), None)
+            others = (dim for dim in array.dims if dim != COMPONENT)
+            sample = "time" if "time" in array.dims else next(others, None)
         if sample not in array.dims or array.ndim < 2:
             raise InputError(
                 f"The data needs the sample dimension {sample!r} and at least one other, but has "
@@ -112,6 +113,9 @@ class Field:
 
     def columns_for(self, wanted: Sequence[str] | None) -> Array:
         """The cells that a model names, or those that are not missing in every sample."""
+        if wanted is None and self.grid.dims == (COMPONENT,):
+            in_order = component_names(self.grid.size)
+            wanted = in_order if set(in_order) == set(self.names) else None  # scores, in any order
         if wanted is not None:
             return chosen.columns_named(wanted, self.names, "Make the coordinates unique.")
         if self.array.dtype.kind != "f" or not self.n_rows:

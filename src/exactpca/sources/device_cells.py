@@ -36,7 +36,7 @@ class Device:
         if values.dtype.kind == "f" and not self.has_float64:
             values = values.astype(FLOAT32, copy=False)
         # PyTorch takes neither read-only memory nor negative strides.
-        return self.xp.asarray(np.require(values, requirements="CW"), device=self.place)
+        return self.xp.asarray(np.require(values, requirements=["C", "W"]), device=self.place)
 
     def dtype_name(self, array: Any) -> str:
         for name in _DTYPE_NAMES:

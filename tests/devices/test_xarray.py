@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import exactpca
+from exactpca.containers import fit_xarray
+from exactpca.inputs import chosen
+
+
+@pytest.fixture
+def sea():
+    rng = np.random.default_rng(0)
+    values = 280 + rng.standard_normal((40, 3)) * [5, 3, 2] @ rng.standard_normal((3, 48))
+    values = (values + rng.standard_normal((40, 48))).reshape(40, 6, 8)
+    values[:, 1:3, 2:5] = np.nan
+    coords = {
+        "time": pd.date_range("2000", periods=40, freq="MS"),
+        "lat": np.linspace(-50, 75, 6),
+        "lon": np.arange(8) * 45.0,
+    }
+    return xr.DataArray(values, coords, name="sst", attrs={"units": "K"})
+
+
+def wet(sea):
+    flat = sea.values.reshape(len(sea), -1)
+    return flat[:, ~np.isnan(flat).all(axis=0)]
+
+
+def stored(sea, storage, folder):
+    if storage == "time last":
+        return sea.transpose("lon", "lat", "time").copy()
+    if storage == "dask":
+        return sea.chunk(time=15, lat=4)
+    if storage == "file":
+        sea.transpose("lat", "time", "lon").to_netcdf(folder / "sea.nc", engine="h5netcdf")
+        return xr.open_dataarray(folder / "sea.nc", engine="h5netcdf")
+    return sea
+
+
+@pytest.mark.parametrize("small", [0, chosen.SMALL_BYTES])
+@pytest.mark.parametrize("storage", ["memory", "time last", "dask", "file"])
+def test_maps_and_scores_keep_their_coordinates(sea, storage, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(chosen, "SMALL_BYTES", small)
+    data = stored(sea, storage, tmp_path)
+    result = fit_xarray(data, 3)
+    expected, scores = exactpca.fit_transform(wet(sea), 3)
+    maps = result.components.transpose("component", "lat", "lon")
+    assert_allclose(wet(maps), expected.components, atol=1e-9)
+    assert_array_equal(maps.isnull().sel(component="PC2"), sea[0].isnull())
+    xr.testing.assert_allclose(result.mean.transpose("lat", "lon"), sea.mean("time"))
+    assert result.scores.dims == ("time", "component") and result.scores.time.equals(sea.time)
+    assert_allclose(result.scores, scores, atol=1e-9)
+    rebuilt = result.reconstruct(data)
+    assert (rebuilt.dims, rebuilt.name, rebuilt.attrs) == (data.dims, "sst", {"units": "K"})
+    assert (rebuilt.chunks is not None) == (storage == "dask")
+    assert_allclose(wet(rebuilt.transpose(*sea.dims)), expected.reconstruct(wet(sea)))
+    xr.testing.assert_allclose(
+        result.inverse_transform(result.scores).transpose(*data.dims), rebuilt
+    )
+    assert_allclose(result.reconstruction_error(data), expected.reconstruction_error(wet(sea)))
+    assert storage != "file" or not data.variable._in_memory
+
+
+def test_plain_fit_and_a_saved_model_match_cells_by_coordinate(sea, tmp_path):
+    model, scores = exactpca.fit_transform(sea, 2)
+    assert model.feature_names[0] == "lat=-50.0, lon=0.0" and len(model.feature_names) == 42
+    model.save(tmp_path / "model")
+    turned = sea.transpose("lon", "time", "lat").sortby("lat", ascending=False)
+    xr.testing.assert_allclose(exactpca.load(tmp_path / "model").transform(turned), scores)
+    with pytest.raises(exactpca.InputError, match="lacks the columns"):
+        model.transform(sea.assign_coords(lon=sea.lon + 1))
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_area_weights_multiply_each_cells_variance(sea, scale):
+    area = np.cos(np.deg2rad(sea.lat))
+    result = fit_xarray(sea, area_weights=area[::-1], scale=scale)
+    weighted = wet((sea / sea.std("time", ddof=1) if scale else sea) * np.sqrt(area))
+    assert_allclose(result.model.variances[:9], np.linalg.eigvalsh(np.cov(weighted.T))[::-1][:9])
+    xr.testing.assert_allclose(result.reconstruct(sea), sea)
+    first = result.scores.sel(component="PC1", drop=True)
+    regression = xr.cov(sea, first / first.std(ddof=1), "time")
+    xr.testing.assert_allclose(result.patterns.sel(component="PC1", drop=True), regression)
+
+
+def test_the_pole_has_no_area_in_float32(sea):
+    sea = sea.assign_coords(lat=np.linspace(0, 90, 6, dtype=np.float32))
+    result = fit_xarray(sea, 2, area_weights=np.cos(np.deg2rad(sea.lat)))
+    assert_array_equal(result.components.notnull().any(["component", "lon"]), [1, 1, 1, 1, 1, 0])
+
+
+def test_another_sample_dimension_with_weights(sea):
+    members = sea.rename(time="member").transpose("lat", "member", "lon")
+    weights = xr.DataArray(np.arange(40.0), {"member": members.member})
+    result = fit_xarray(members, 2, dim="member", weights=weights[::-1])
+    expected = exactpca.fit(wet(sea), 2, weights=weights.values)
+    assert_allclose(result.model.variances, expected.variances)
+    assert_allclose(result.transform(members[:, :3]), result.scores[:3])
+
+
+def test_a_stacked_grid_and_one_without_coordinates(sea):
+    expected = fit_xarray(sea, 2).components
+    stacked = fit_xarray(sea.stack(cell=["lat", "lon"]), 2).components
+    xr.testing.assert_allclose(stacked.unstack(), expected)
+    assert_allclose(fit_xarray(sea.drop_vars(["lat", "lon", "time"]), 2).components, expected)
+
+
+@pytest.mark.parametrize("storage", ["memory", "dask", "file"])
+def test_a_cell_that_is_only_sometimes_missing_is_a_gap(sea, storage, tmp_path, monkeypatch):
+    monkeypatch.setattr(chosen, "SMALL_BYTES", 0)
+    sea[0, 4, 1] = np.nan
+    data = stored(sea, storage, tmp_path)
+    with pytest.raises(exactpca.InputError, match=r"row 0 .*lat=50.0, lon=45.0"):
+        fit_xarray(data, 2)
+    result = fit_xarray(data, 2, missing="drop")
+    assert_allclose(result.model.variances, exactpca.fit(wet(sea)[1:], 2).variances)
+
+
+def test_bad_arguments(sea):
+    cases = [
+        (sea, {"dim": "month"}, "sample dimension 'month'"),
+        (sea.to_dataset(), {}, "pick one variable"),
+        (sea * np.nan, {}, "Every value"),
+        (sea, {"area_weights": np.ones(6)}, "must be a DataArray"),
+        (sea, {"area_weights": sea.lat}, "lat=-50.0, lon=0.0"),
+        (sea, {"area_weights": abs(sea.lat[1:])}, "is nan"),
+        (sea, {"area_weights": sea.lat * 0}, "zero"),
+    ]
+    for data, options, message in cases:
+        with pytest.raises(exactpca.InputError, match=message):
+            fit_xarray(data, 2, **options)
+
+
+def test_scores_are_matched_by_component(sea):
+    result = fit_xarray(sea.rename(time="year"), 3, dim="year")
+    turned = result.scores[:, ::-1].T
+    for model in (result, result.model):
+        xr.testing.assert_allclose(
+            model.inverse_transform(turned), model.inverse_transform(result.scores)
+        )
