@@ -10,14 +10,11 @@ import numpy as np
 
 from exactpca.errors import InputError
 from exactpca.inputs.arrays import dense_source, sparse_source
+from exactpca.inputs.kinds import is_a, on_device
 from exactpca.inputs.opened import Opened
 from exactpca.inputs.weights import open_weighted_frame
 from exactpca.labels import Labels, component_names
 from exactpca.memory import parse
-
-
-def _is(data: Any, module: str, name: str) -> bool:
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
 def open_data(
@@ -47,33 +44,29 @@ def open_data(
 
 
 def _open_whole(data: Any, wanted: Sequence[str] | None, column: str | None) -> Opened | None:
-    if _is(data, "scipy.sparse", "sparray") or _is(data, "scipy.sparse", "spmatrix"):
+    if is_a(data, "scipy.sparse", "sparray") or is_a(data, "scipy.sparse", "spmatrix"):
         return Opened(sparse_source(data))
-    if _is(data, "pyarrow", "RecordBatch"):
+    if is_a(data, "pyarrow", "RecordBatch"):
         data = sys.modules["pyarrow"].Table.from_batches([data])
     if (
-        _is(data, "pandas", "DataFrame")
-        or _is(data, "polars", "DataFrame")
-        or _is(data, "pyarrow", "Table")
+        is_a(data, "pandas", "DataFrame")
+        or is_a(data, "polars", "DataFrame")
+        or is_a(data, "pyarrow", "Table")
     ):
         if column is not None:
             return open_weighted_frame(data, wanted, column)
         from exactpca.inputs.frames import open_frame
 
         return open_frame(data, wanted)
-    if _is(data, "dask.array", "Array") or _is(data, "dask.dataframe", "DataFrame"):
+    if is_a(data, "dask.array", "Array") or is_a(data, "dask.dataframe", "DataFrame"):
         from exactpca.inputs.chunked import open_dask_array, open_dask_frame
 
         return open_dask_frame(data, wanted) if hasattr(data, "columns") else open_dask_array(data)
-    if _is(data, "anndata", "AnnData") or _is(data, "xarray", "DataArray"):
+    if is_a(data, "anndata", "AnnData") or is_a(data, "xarray", "DataArray"):
         from exactpca.inputs.containers import open_container
 
         return open_container(data, wanted)
-    if (
-        _is(data, "torch", "Tensor")
-        or _is(data, "cupy", "ndarray")
-        or (hasattr(data, "__array_namespace__") and not isinstance(data, np.ndarray | np.generic))
-    ):
+    if on_device(data):
         from exactpca.inputs.devices import open_device
 
         return open_device(data)
@@ -86,13 +79,13 @@ def _open_in_parts(
     listed = isinstance(data, list | tuple) and len(data) > 0
     if (
         isinstance(data, str | os.PathLike)
-        or _is(data, "exactpca.readers.table", "Table")
+        or is_a(data, "exactpca.readers.table", "Table")
         or (listed and all(isinstance(item, str | os.PathLike) for item in data))
     ):
         from exactpca.inputs.tables import open_file
 
         return open_file(data, wanted, column, parse(memory))
-    if _is(data, "h5py", "Dataset") or _is(data, "zarr", "Array"):
+    if is_a(data, "h5py", "Dataset") or is_a(data, "zarr", "Array"):
         from exactpca.inputs.tables import open_stored
 
         return open_stored(data, parse(memory))
@@ -104,7 +97,7 @@ def _open_in_parts(
     from exactpca.inputs.streams import Batches
 
     batches = Batches(partial(open_data, weights=column, memory=memory), wanted, parse(memory))
-    if _is(data, "polars", "LazyFrame"):
+    if is_a(data, "polars", "LazyFrame"):
         return batches.of_query(data)
     if hasattr(data, "__arrow_c_stream__"):
         return batches.of_arrow(data)

@@ -12,7 +12,7 @@ from exactpca.errors import InputError
 from exactpca.inputs.opened import Opened, as_is
 from exactpca.inputs.tables import batch_bytes, resuming
 from exactpca.inputs.weights import checked_weights
-from exactpca.sources.base import Source
+from exactpca.sources.base import MatrixSource, Source
 from exactpca.sources.cells import ArrayCells, ColumnCells
 from exactpca.sources.dense import DenseSource
 from exactpca.sources.partitioned import Part, PartitionedSource
@@ -87,22 +87,24 @@ class Batches:
                 if names and own and own != names and set(own) == set(names):
                     opened = self.open_batch(batch, names)
                 check_columns(f"Batch {index} (counting from 0)", opened, names, width)
-                yield from self._parts_of(opened, index)
+                yield self._part(opened, index)
 
         source = PartitionedSource(lambda: parts(start()), sample.source, None, rereadable)
         return Opened(source, sample.labels, sample.wrap, weight_column=sample.weight_column)
 
-    def _parts_of(self, opened: Opened, index: int) -> Iterable[Part]:
+    def _part(self, opened: Opened, index: int) -> Part:
         source, weights = opened.source, opened.weights
-        if isinstance(source, PartitionedSource):
-            return source.parts()
+        if not isinstance(source, MatrixSource):
+            raise InputError(
+                f"Batch {index} (counting from 0) is not in memory. Yield arrays or frames."
+            )
         if weights is not None:
             weights = checked_weights(
                 weights, None, lambda row: f"row {row} of batch {index} (counting from 0)"
             )
         # The next batch may be written into the same memory, so only a copy is worked on aside.
         copied = _copied(source, 4 * self.size)
-        return [Part(copied or source, opened.place, weights, borrowed=copied is None)]
+        return Part(copied or source, opened.place, weights, borrowed=copied is None)
 
 
 def check_columns(what: str, opened: Opened, names: Sequence[str] | None, width: int) -> None:

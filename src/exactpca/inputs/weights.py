@@ -7,6 +7,7 @@ import numpy as np
 
 from exactpca.arrays import Floats
 from exactpca.errors import InputError
+from exactpca.inputs.kinds import on_host
 from exactpca.inputs.opened import Opened
 from exactpca.sources.base import Source
 
@@ -41,6 +42,7 @@ def _by_number(row: int) -> str:
 def checked_weights(
     weights: Any, rows: int | None, place: Callable[[int], str] = _by_number
 ) -> Floats:
+    weights = on_host(weights)
     try:
         values = np.ma.filled(np.ma.array(weights, np.float64, copy=True), np.nan)
     except (TypeError, ValueError) as error:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from exactpca.errors import InputError
+from exactpca.inputs.kinds import on_host
 from exactpca.inputs.opened import Opened
 from exactpca.inputs.tables import batch_bytes, batch_part
 from exactpca.sources.base import Source
@@ -44,10 +43,7 @@ def write_rows(
             for chunk in computed_chunks(result):
                 write(chunk, {})
         else:
-            write(
-                result if isinstance(result, np.ndarray) else np.from_dlpack(result, device="cpu"),
-                {},
-            )
+            write(on_host(result), {})
     return Path(path)
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -85,6 +85,7 @@ def _natural_order(name: str) -> list[tuple[str, int]]:
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name)]
 
 
+@cache
 def _spooled(stream: BinaryIO, name: str) -> Origin:
     """A copy on disk that can be reread. It lasts as long as the process."""
     import shutil

@@ -13,7 +13,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from exactpca.arrays import Array, Floats
+from exactpca.arrays import FLOAT64, Array, Floats
 from exactpca.errors import CellError
 from exactpca.kernels.threads import serial, single_threaded_blas
 from exactpca.progress import DELAY_SECONDS
@@ -49,11 +49,13 @@ def _run(job: _Job, chunks: Sequence[Any], index: Any, weights: Floats | None = 
             cells = len(job.starts) * (source.n_rows or 0) * source.n_columns
             return job.compute(use_kernels(source, job.large or cells >= COMPILED_CELLS))
     except CellError as error:
-        row, column, start = error.row, error.column, job.starts[index]
-        if not math.isnan(start):
-            raise CellError(int(start) + row, column, error.value) from None
-        place = f"row {row} of chunk {index}, column {column} (all counting from 0)"
-        raise CellError(row, column, error.value, place) from None
+        if math.isnan(job.starts[index]):
+            error.place = (
+                f"row {error.row} of chunk {index}, column {error.column} (counting from 0)"
+            )
+        else:
+            error.row += int(job.starts[index])
+        raise
 
 
 def _products(vectors: Floats, centre: Centre, crossed: bool, source: Source) -> Products:
@@ -90,6 +92,13 @@ class ChunkedSource(Source):
         self._weights: Floats | None = None
         self._drops_gaps = False
 
+    def mapped(self, change: Callable[[Source], Source], n_columns: int) -> "ChunkedSource":
+        """The same rows, with each chunk changed into `n_columns` float64 columns."""
+        changed, join = copy.copy(self), self._join
+        changed._join = lambda chunks: change(join(chunks))
+        changed.n_columns, changed.dtype = n_columns, FLOAT64
+        return changed
+
     def work(self) -> Work:
         return total_work(self._row_work, self.n_rows, self.n_columns)
 
@@ -117,7 +126,8 @@ class ChunkedSource(Source):
 
     def summary(self, detail: Detail) -> Summary:
         summary: Summary = self._reduced(partial(part_summary, detail=detail), Summary.merge)
-        self.n_rows = summary.count
+        if self._weights is None and not self._drops_gaps:
+            self.n_rows = summary.count
         return summary
 
     def normal_product(self, vectors: Floats, centre: Centre, crossed: bool = False) -> Products:
@@ -161,7 +171,7 @@ class ChunkedSource(Source):
 
     def weighted(self, weights: Floats) -> "ChunkedSource":
         chosen = copy.copy(self)
-        if self.n_rows is None:  # the weights have to be dealt out, which costs a pass
+        if math.isnan(sum(self._lengths)):  # the weights have to be dealt out, which costs a pass
             chosen._lengths = dask.compute(*self._tasks(_row_count))
             chosen.n_rows = int(sum(chosen._lengths))
         if chosen.n_rows != len(weights):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactpca import memory
-from exactpca.arrays import Array, Floats
+from exactpca.arrays import EPSILON, FLOAT64, Array, Floats
 from exactpca.errors import CellError, InputError
 from exactpca.progress import tracked
 from exactpca.sources.base import Centre, Products, Source, Work
@@ -34,7 +34,7 @@ class Part(NamedTuple):
 
 
 class PartitionedSource(Source):
-    """`parts` starts a pass. `sample` is like a part: it gives the width, the type and the costs."""
+    """`parts` starts a pass. `sample` is like a part, in its width, type and costs."""
 
     guard_tol = DEFAULT_TOL  # the accuracy to keep where there is no second pass
 
@@ -53,17 +53,17 @@ class PartitionedSource(Source):
         self._weights: Callable[[Part, slice], Floats | None] | None = None
         self._weight_count: int | None = None
         self._drops_gaps = False
+        self._change: Callable[[Source], Source] | None = None
 
     @property
     def epsilon(self) -> float | Floats:
         return self._epsilon
 
-    def mapped(self, change: Callable[[Part], Part], sample: Source) -> "PartitionedSource":
-        """The same rows, with each part changed into one like `sample`."""
-        changed = PartitionedSource(
-            lambda: map(change, self.parts()), sample, self.n_rows, self.rereadable
-        )
-        changed.guard_tol, changed._part_rows = self.guard_tol, self._part_rows
+    def mapped(self, change: Callable[[Source], Source], n_columns: int) -> "PartitionedSource":
+        """The same rows, with each part changed into `n_columns` float64 columns."""
+        changed, before = copy.copy(self), self._change
+        changed._change = change if before is None else lambda source: change(before(source))
+        changed.n_columns, changed.dtype, changed._epsilon = n_columns, FLOAT64, EPSILON
         return changed
 
     def work(self) -> Work:
@@ -101,12 +101,17 @@ class PartitionedSource(Source):
         self.compiled = self.compiled or span.stop * self.n_columns >= COMPILED_CELLS
         try:
             weights = None if self._weights is None else self._weights(part, span)
-            source = chosen_rows(part.source, weights, self._drops_gaps)
+            source = part.source
+            if self._change is not None and source.n_rows:
+                source = self._change(source)
+            source = chosen_rows(source, weights, self._drops_gaps)
             if source.n_rows:
                 step(part._replace(source=use_kernels(source, self.compiled)))
         except CellError as error:
-            place = error.place or (part.place and part.place(error.row, error.column))
-            raise CellError(span.start + error.row, error.column, error.value, place) from None
+            if error.place is None and part.place is not None:
+                error.place = part.place(error.row, error.column)
+            error.row += span.start
+            raise
 
     def _check_count(self, rows: int) -> None:
         if self._weight_count not in (None, rows):

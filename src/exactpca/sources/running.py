@@ -49,7 +49,7 @@ def no_rows(columns: int) -> Summary:
 
 def part_summary(source: Source, detail: Detail) -> Summary:
     """A summary whose constant columns stay exactly constant through merges."""
-    if not source.n_rows:
+    if source.n_rows == 0:
         return no_rows(source.n_columns)
     summary = source.summary(detail)
     constant = summary.squares == 0
@@ -97,15 +97,16 @@ class RunningSummary:
         return running
 
     def add(self, source: Source) -> None:
-        """Take in rows that are in memory. They are not referred to afterwards."""
-        if not source.n_rows:
+        """Take in rows that can be read twice during this call. They are not referred to later."""
+        if source.n_rows == 0:
             return
         rows = self._copy_of(source)
         if rows is None:
-            self._folded = self._with(self._folded, source)
+            before, self._folded = self._folded, self._with(self._folded, source)
+            self.count += self._folded.count - before.count
         else:
             self._hold(rows, getattr(source, "weights", None))
-        self.count += source.n_rows
+            self.count += rows.shape[0]
         self.precision = Precision(source.dtype, source.epsilon).joined(self.precision)
 
     def absorb(self, other: "RunningSummary") -> None:
@@ -171,7 +172,7 @@ class RunningSummary:
             memory.require(size, f"A running summary of {self.columns:,} columns", remedy)
 
     def _with(self, folded: Summary, source: Source) -> Summary:
-        count = folded.count + (source.n_rows or 0)
+        count = folded.count + (self.columns + 1 if source.n_rows is None else source.n_rows)
         use_kernels(source, count * self.columns >= COMPILED_CELLS)
         if self.guard_tol is None or self.detail is Detail.COLUMNS:
             return folded.merge(part_summary(source, self.detail))
