@@ -55,11 +55,10 @@ def fit_anndata(
         "zero_center": model.decomposition.centered,
         "use_highly_variable": isinstance(mask, str) and mask == "highly_variable",
         "mask_var": mask if isinstance(mask, str) else used,
-        "layer": layer,
-    }
+    } | ({} if layer is None else {"layer": layer})
     adata.obsm[key or "X_pca"], adata.varm[key or "PCs"] = scores, components
     adata.uns[key or "pca"] = {
-        "params": {name: value for name, value in params.items() if value is not None},
+        "params": params,
         "variance": model.variances.copy(),
         "variance_ratio": model.variance_ratios.copy(),
     }
@@ -175,7 +174,7 @@ def fit_xarray(
         columns, areas = columns[areas > 0], areas[areas > 0]
     opened = given.open(columns)
     if areas is not None:
-        options["scale"] = _scales(opened, options) / np.sqrt(areas)
+        options["scale"] = _scales(opened, n_components, options) / np.sqrt(areas)
     model = fit(opened, n_components, **options)
     return FieldModel(model, model.transform(opened).compute(), dim, given.grid, columns)
 
@@ -199,12 +198,14 @@ def _areas(given: Field, columns: Array, area_weights: Any) -> Floats:
     return areas
 
 
-def _scales(opened: Opened, options: dict[str, Any]) -> Floats | float:
+def _scales(opened: Opened, n_components: Count, options: dict[str, Any]) -> Floats | float:
     """The divisors that `scale` asks for, found first so that they do not undo the areas."""
     asked = {name: options[name] for name in ("center", "scale", "ddof") if name in options}
     scaling = settings_for(opened.source, **asked).scaling
     if scaling.scale is False:
         return 1.0
+    if options.get("missing") == "impute":  # the spreads are estimated along with the gaps
+        return fit(opened, n_components, **options).scales
     with opened:
         source = select_rows(opened, options.get("weights"), options.get("missing") == "drop")
         scales = Standardized(source, scaling, Detail.COLUMNS).scales

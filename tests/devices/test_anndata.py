@@ -55,7 +55,7 @@ def test_results_go_where_scanpy_looks(storage, mask, tmp_path, either_size):
     assert not adata.varm["PCs"][~keep].any()
     assert_allclose(adata.uns["pca"]["variance"], expected.variances)
     assert_allclose(adata.uns["pca"]["variance_ratio"], expected.variance_ratios)
-    assert adata.uns["pca"]["params"].get("mask_var") == mask
+    assert adata.uns["pca"]["params"]["mask_var"] == mask
     assert_allclose(np.asarray(model.transform(adata)), scores, atol=1e-9)
 
 
@@ -76,6 +76,7 @@ def test_a_layer_and_a_key_survive_saving(tmp_path):
     flags = np.arange(30) < 20
     model = fit_anndata(adata, layer="squared", mask=flags, key="mine")
     assert_allclose(model.variances, exactpca.fit(adata.X[:, :20] ** 2).variances)
+    fit_anndata(adata, 2)
     adata.write_h5ad(tmp_path / "saved.h5ad")
     saved = ad.read_h5ad(tmp_path / "saved.h5ad")
     assert (

@@ -238,3 +238,19 @@ def test_tensors_without_dense_values_are_refused(torch):
         exactpca.fit(torch.eye(3).to_sparse())
     with pytest.raises(exactpca.InputError, match="no values"):
         exactpca.fit(torch.eye(3, device="meta"))
+
+
+def test_a_library_of_immutable_arrays(library, monkeypatch):
+    monkeypatch.setattr(device, "is_writeable_array", lambda array: False)
+    X = table()
+    model, scores = exactpca.fit_transform(library.put(X), 3)
+    assert_allclose(library.get(scores), model.transform(X), atol=1e-12)
+
+
+def test_gaps_are_imputed_and_rows_monitored(library):
+    X = table()
+    X[[5, 77], [0, 9]] = np.nan
+    expected, scores = exactpca.fit_transform(X, 3, missing="impute")
+    model, result = exactpca.fit_transform(library.put(X), 3, missing="impute")
+    assert_allclose(library.get(result), scores, atol=1e-7)
+    assert_allclose(model.monitor(library.put(X))["q"], expected.monitor(X)["q"], rtol=1e-6)

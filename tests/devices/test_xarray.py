@@ -140,3 +140,12 @@ def test_scores_are_matched_by_component(sea):
         xr.testing.assert_allclose(
             model.inverse_transform(turned), model.inverse_transform(result.scores)
         )
+
+
+def test_gaps_are_imputed_with_scaling_and_areas(sea):
+    options = {"scale": True, "area_weights": np.cos(np.deg2rad(sea.lat))}
+    expected = fit_xarray(sea, 3, **options).model.variances
+    sea[0, 4, 1] = sea[9, 0, 0] = np.nan
+    result = fit_xarray(sea, 3, missing="impute", **options)
+    assert_allclose(result.model.variances, expected, rtol=0.01)
+    assert result.scores.notnull().all()

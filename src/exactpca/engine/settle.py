@@ -10,12 +10,12 @@ from exactpca.engine.directions import complete, fix_signs
 from exactpca.engine.plan import Plan
 from exactpca.engine.settings import count_for_share
 from exactpca.errors import ConvergenceError
-from exactpca.solvers.solution import ZERO, Solution
+from exactpca.solvers.solution import ZERO, Rest, Solution
 from exactpca.sources.standardized import Standardized
 
 
 def without_rounding(data: Standardized, found: Solution) -> tuple[Solution, float]:
-    """Zero the values that are the route's rounding or the input's; also return the latter's sum."""
+    """Zero the values that are the route's rounding or the input's, and sum the latter."""
     values, vectors, errors, rest = found
     spread = 2 * data.source.epsilon * (1 + math.sqrt(data.n_columns / data.n_rows))
     rounding = (
@@ -61,11 +61,13 @@ def settled(
     if isinstance(asked, float):
         count = min(count_for_share(asked, found.values, trace, rank), len(found.values))
     if exhausted:
-        found = Solution(*found[:3])
+        found = found._replace(rest=Rest(blur=found.rest.blur))
     values, vectors, errors, rest = found.padded(count).leading(count)
     kept = min(varying, count)
     relative = _relative_errors(values, errors, kept, tol, data.source.exact_to_noise)
-    if possible < data.n_columns:
+    # Weights that rest on one row make the divisor a small difference.
+    relative[:kept] += 4 * EPSILON * data.summary.weight / data.divisor
+    if np.count_nonzero(data.diagonal) < data.n_columns:
         vectors[:kept, data.diagonal == 0] = 0
     if kept < count:
         _keep_or_complete(vectors, kept)
@@ -83,7 +85,7 @@ def settled(
         mean=data.centre.mean,
         mean_residual=data.centre.residual,
         scales=data.scales,
-        column_variances=data.centre.variances,
+        column_variances=data.squares / data.divisor,
         n_samples=data.n_rows,
         degrees=float(max(rows - scaling.ddof, data.divisor * (rows <= scaling.ddof))),
         ddof=scaling.ddof,

@@ -95,7 +95,7 @@ def _measured(
         matrix[doubtful] = images @ vectors.T
         matrix[:, doubtful] = matrix[doubtful].T
         matrix[np.ix_(doubtful, doubtful)] = own
-        values, turn = graded_pairs(matrix)
+        values, turn = graded_pairs(matrix, measured=True)
         vectors = turn @ vectors
     errors = (relative + 2 * ROUNDING) * values + svd_errors(values)
     return Solution(values, vectors, errors, NOTHING)

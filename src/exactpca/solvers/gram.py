@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from exactpca.arrays import EPSILON
 from exactpca.kernels.threaded import mix_rows
 from exactpca.solvers import crossproduct
 from exactpca.solvers.crossproduct import CrossProduct
@@ -29,7 +30,8 @@ def projected_back(data: Standardized, found: Solution, wanted: Wanted, tol: flo
     left[:rank] /= np.sqrt(values[:rank, None])
     left[rank:] = 0
     vectors = data.back_project(left)
-    if ROUNDING * values[0] > tol * values[rank - 1]:
+    span = values[0] / values[rank - 1]
+    if max(ROUNDING * span, 4 * EPSILON * span**1.5) > tol:
         # Rounding leaks large components into small ones; Cholesky takes it out in that order.
         kept = vectors[:rank]
         mix_rows(np.tril(np.linalg.inv(np.linalg.cholesky(kept @ kept.T))), kept, kept)

@@ -30,7 +30,7 @@ def solve(data: Standardized, wanted: Wanted, tol: float, budget: float = math.i
     if lanczos.runs > 1:
         cross = product(found.vectors, True)[1]
         assert cross is not None
-        values, turn = graded_pairs(cross)
+        values, turn = graded_pairs(cross, measured=True)
         found = Solution(
             values, turn @ found.vectors, found.errors + svd_errors(values), found.rest
         )

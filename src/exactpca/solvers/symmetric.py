@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import EPSILON, Floats
 from exactpca.errors import ConvergenceError
 from exactpca.kernels.threaded import times_transpose
 from exactpca.kernels.threads import interruptible, single_threaded_blas
@@ -19,6 +19,7 @@ from exactpca.solvers.solution import NOTHING, Rest, Wanted
 T = TypeVar("T")
 Pairs = tuple[Floats, Floats]  # descending values, and vectors in rows
 
+_MEASURED_FLOOR = 1e6
 _LONG_CALL = 1000
 _SCIPY_MATRIX = 512  # smaller ones are done before SciPy has loaded
 _THREADED_MATRIX = 600
@@ -56,23 +57,33 @@ def singular_pairs(factor: Floats, power: int = 2) -> Pairs:
     return lengths**power, np.ascontiguousarray(rows)
 
 
-def square_root(matrix: Floats) -> Floats:
-    """R with R'R = matrix, as accurate in each row and column as the matrix's own diagonal."""
-    lengths = np.sqrt(np.maximum(matrix.diagonal(), 0))
-    order = np.argsort(-lengths)[: np.count_nonzero(lengths)]
-    unit = matrix[np.ix_(order, order)] / lengths[order] / lengths[order, None]
+def square_root(matrix: Floats, floor: float = 0.0) -> Floats:
+    """R with R'R = matrix, as accurate in each row and column as the matrix's own diagonal.
+
+    Rows whose diagonal is not above `floor` may be mere rounding, and must not disturb the rest.
+    """
+    squares = matrix.diagonal()
+    order = np.argsort(-squares)[: np.count_nonzero(squares > 0)]
+    lengths = np.sqrt(squares[order] + floor)
+    unit = matrix[np.ix_(order, order)] / lengths / lengths[:, None]
     root = np.zeros_like(matrix)
     try:
-        root[: len(order), order] = np.linalg.cholesky(unit).T * lengths[order]
+        root[: len(order), order] = np.linalg.cholesky(unit).T * lengths
     except np.linalg.LinAlgError:
-        values, rows = all_pairs(unit)
-        root[: len(order), order] = np.sqrt(np.maximum(values, 0))[:, None] * rows * lengths[order]
+        from scipy.linalg.lapack import dpstrf
+
+        upper, pivots, rank, _ = dpstrf(unit, tol=8 * EPSILON)
+        root[:rank, order[pivots - 1]] = np.triu(upper[:rank]) * lengths[pivots - 1]
     return root
 
 
-def graded_pairs(matrix: Floats) -> Pairs:
-    """Eigenpairs that keep the small values of a matrix whose diagonal spans many magnitudes."""
-    return singular_pairs(square_root(matrix))
+def graded_pairs(matrix: Floats, measured: bool = False) -> Pairs:
+    """Eigenpairs that keep the small values of a matrix whose diagonal spans many magnitudes.
+
+    A matrix that was `measured` along near-eigenvectors holds only rounding where they are null.
+    """
+    floor = (_MEASURED_FLOOR * EPSILON) ** 2 * matrix.max() if measured else 0.0
+    return singular_pairs(square_root(matrix, floor))
 
 
 def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool) -> tuple[Floats, Floats, Rest]:

@@ -40,7 +40,7 @@ class Standardized:
         if not scaling.center:
             self.squares = self.squares + summary.weight * mean**2
             mean = residual = np.zeros(self.n_columns)
-        self.centre = Centre(mean, residual, self.squares / self.divisor)
+        self.centre = Centre(mean, residual, self.squares / summary.weight)
         self.scales, self.factors = self._scales()
         self.diagonal = self.squares if self.factors is None else self.squares * self.factors**2
         self.trace, self.unit = float(self.diagonal.sum()), 1.0
@@ -58,7 +58,7 @@ class Standardized:
             self.squares > self.summary.weight * (2 * self.source.epsilon * self.true_mean) ** 2
         )
         _refuse_underflow(np.where(varies, self.squares, 1.0).min(), self.squares)
-        scales = np.where(varies, self.centre.variances, 1.0) ** (0.5 if scale is True else 0.25)
+        scales = np.where(varies, self.squares / self.divisor, 1.0) ** (0.5 if scale is True else 0.25)
         return scales, varies / scales
 
     def _change_unit(self) -> None:
@@ -153,7 +153,7 @@ class Standardized:
 def _divisor(summary: Summary, scaling: Scaling) -> float:
     n, weight, ddof = summary.count, summary.weight, scaling.ddof
     lost = ddof if scaling.weights_count_rows or not n else ddof * summary.squared_weight / weight
-    if not weight - lost > 1e-7 * weight:
+    if not weight - lost > 1e-5 * weight:
         if n > max(ddof, 1):
             raise InputError(
                 f"The weights leave no degrees of freedom with ddof={ddof}: they rest on too few "
@@ -166,7 +166,7 @@ def _divisor(summary: Summary, scaling: Scaling) -> float:
 def too_few_rows(n: int, ddof: float) -> InputError:
     return InputError(
         f"The data has {n} sample{'s' * (n != 1)} to fit (n_samples={n}), and a variance with "
-        f"ddof={ddof} needs at least {math.floor(ddof) + 1}. Rows are samples, and columns variables."
+        f"ddof={ddof} needs at least {math.floor(ddof) + 1}. Each row is a sample."
     )
 
 

@@ -1,0 +1,75 @@
+"""Checks, before any work, that results can be written and will harm nothing."""
+
+import glob
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from exactpca.errors import InputError
+
+_BESIDE_MATRIX = re.compile(r".*(barcodes|features|genes)\.tsv(\.gz)?")
+_NOT_TABLES = (".xlsx", ".xls", ".npz", ".gz", ".zip", ".h5", ".h5ad", ".json", ".html")
+
+
+def check_destinations(outputs: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:
+    """`outputs` are the names given to flags. Links and patterns are seen through."""
+    sources = [path for name in inputs if name and name != "-" for path in _matches(name)]
+    in_use = [path.stat() for path in sources]
+    with suppress(OSError, ValueError):  # standard input may be closed
+        in_use += [os.fstat(sys.stdin.fileno())] if "-" in inputs else []
+    taken: dict[Path, str] = {}
+    for flag, name in outputs.items():
+        if name is None or name == "-":
+            continue
+        path = Path(name)
+        if path.is_char_device() or path.is_fifo():
+            continue
+        path = Path(os.path.realpath(path))
+        if path.is_dir() or name.endswith(os.sep):
+            raise InputError(f"{flag} {name} is a folder. Give the name of a file.")
+        if _is_input(path, sources, in_use):
+            raise InputError(f"{flag} {name} would overwrite the input. Choose another name.")
+        if (other := taken.setdefault(path, flag)) != flag:
+            raise InputError(f"{other} and {flag} both name {name}. Give each its own file.")
+        if not path.parent.is_dir():
+            raise InputError(f"{flag} {name}: the folder does not exist. Create it first.")
+        read_only = path.exists() and not path.stat().st_mode & stat.S_IWUSR
+        if read_only or not os.access(path.parent, os.W_OK | os.X_OK):
+            raise InputError(f"{flag} {name} is not writable. Choose another place.")
+        if flag not in ("--model", "--report") and path.suffix.lower() in _NOT_TABLES:
+            raise InputError(
+                f"{flag} writes CSV, .tsv, .parquet, .arrow or .npy, not {path.suffix}."
+            )
+
+
+def _matches(name: str) -> list[Path]:
+    name = os.path.expanduser(name)
+    found = [name] if os.path.exists(name) else glob.glob(name, recursive=True)
+    return [
+        Path(match).resolve() for match in found if os.path.isfile(match) or os.path.isdir(match)
+    ]
+
+
+def _is_input(path: Path, sources: Sequence[Path], in_use: Sequence[os.stat_result]) -> bool:
+    if not path.exists():
+        return False
+    beside = _BESIDE_MATRIX.fullmatch(path.name)
+    return any(os.path.samestat(path.stat(), used) for used in in_use) or any(
+        source in path.parents
+        or (beside and source.parent == path.parent and ".mtx" in source.name)
+        for source in sources
+    )
+
+
+@contextmanager
+def writing(name: str) -> Iterator[None]:
+    """Name the destination in a failure to write it, such as a full disk."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = "standard output" if name == "-" else name
+        raise

@@ -1,0 +1,232 @@
+"""The command's arguments and its --help."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from exactpca import __version__
+from exactpca.text import printable
+
+RULES = ("parallel", "gavish-donoho", "mle", "kaiser", "cv")
+PREPARATIONS = ("log1p", "log2p1", "snv", "library-size")
+
+_EXAMPLES = """\
+examples:
+  exactpca fit penguins.csv --scale --exclude year --color species --report penguins.html
+  exactpca fit normal.csv --scale -k 0.9 --model plant.npz
+  exactpca transform plant.npz today.csv > scores.csv
+  exactpca monitor plant.npz today.csv
+
+'exactpca COMMAND --help' lists a command's options. The exit status is 0 on success,
+1 if the data or a file cannot be used, and 2 if the arguments are wrong.
+"""
+_FIT_EXAMPLES = """\
+examples:
+  exactpca fit penguins.csv --scale --exclude year --color species --report penguins.html
+  exactpca fit counts.csv --transpose --prepare log2p1 --top-variable 500 \\
+      --metadata samples.csv --color treatment --scores scores.csv
+  exactpca fit correlations.csv --covariance 145 -k 4 --rotate varimax
+  exactpca fit survey.xlsx --sheet Results --range B5:K202 --scale -k parallel
+  cat data.csv | exactpca fit - -k 0.9 --json
+"""
+_APPLYING = {
+    "transform": "give the scores of rows under a saved model",
+    "reconstruct": "give the nearest rows that a saved model's components can express",
+    "monitor": "flag the rows that a saved model finds unusual, by Hotelling's T2 and by Q",
+}
+_FILE_HELP = (
+    "CSV, TSV or other text (also gzipped), xlsx, Parquet, Arrow, .npy, HDF5, Zarr, .h5ad, "
+    "Matrix Market or a 10x folder; - is standard input. Several files are read as one table"
+)
+# Options that need rows, which a covariance matrix does not have.
+_NEED_ROWS = ("weights", "prepare", "top_variable", "missing", "metadata", "color", "scores")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)}\nTry '{self.prog} --help'.\n")
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    plain = argparse.RawDescriptionHelpFormatter
+    parser = _Parser(
+        prog="exactpca",
+        description="Principal component analysis that is exact by default, and fast.",
+        epilog=_EXAMPLES,
+        formatter_class=plain,
+    )
+    parser.add_argument("--version", action="version", version=f"exactpca {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    fit = commands.add_parser(
+        "fit",
+        help="find the principal components of a file",
+        usage="%(prog)s FILE... [options]",
+        description="Find the principal components of a file whose rows are observations.",
+        epilog=_FIT_EXAMPLES,
+        formatter_class=plain,
+    )
+    _add_fit(fit)
+    for name, purpose in _APPLYING.items():
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            usage="%(prog)s MODEL FILE... [options]",
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=f"example:\n  exactpca {name} plant.npz today.csv --output result.csv",
+            formatter_class=plain,
+        )
+        _add_applying(command, name)
+    options = parser.parse_args(arguments)
+    if options.command == "fit":
+        _check_fit(fit, options)
+    return options
+
+
+def _add_fit(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(module="fitting")
+    parser.add_argument("files", metavar="FILE", nargs="+", help=_FILE_HELP)
+    add = parser.add_argument_group("analysis").add_argument
+    add(
+        "-k",
+        "--components",
+        dest="k",
+        type=_count_share_or_rule,
+        help="how many components to keep: a count (3), a share of the variance (0.9), or one of "
+        f"the rules {', '.join(RULES)} (default: all)",
+    )
+    add("--scale", action="store_true", help="give each column variance 1, as mixed units need")
+    add(
+        "--prepare",
+        metavar="STEPS",
+        type=_steps,
+        action="extend",
+        help=f"change the rows first by {', '.join(PREPARATIONS)}, or several with commas",
+    )
+    add("--top-variable", metavar="N", type=_whole, help="keep the N columns that vary most")
+    add("--weights", metavar="COLUMN", help="the column that holds each row's relative weight")
+    add(
+        "--missing",
+        choices=("drop", "impute", "error"),
+        help="leave out rows with gaps, estimate the gaps, or stop at the first (default: drop, "
+        "if that is at most a tenth of the rows)",
+    )
+    add(
+        "--covariance",
+        metavar="N",
+        type=_whole,
+        help="the file is the covariance or correlation matrix of N rows",
+    )
+    add("--rotate", choices=("varimax", "promax", "oblimin"), help="rotate the -k components")
+    _add_reading(parser)
+    add = parser.add_argument_group("results").add_argument
+    add("--report", metavar="FILE.html", help="write a report with findings and figures")
+    add("--color", "--colour", metavar="COLUMN", help="the groups, for the report and the scores")
+    add("--metadata", metavar="FILE", help="a second table, in which to find --color or --weights")
+    add("--scores", metavar="FILE", help="write each row's scores (CSV, .tsv, .parquet, or -)")
+    add("--loadings", metavar="FILE", help="write components times their standard deviations")
+    add("--model", metavar="FILE.npz", help="save the model, for the other commands")
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def _add_applying(parser: argparse.ArgumentParser, name: str) -> None:
+    parser.set_defaults(module="applying", alpha=None, whiten=False)
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model saved by 'exactpca fit --model'")
+    add("files", metavar="FILE", nargs="+", help=_FILE_HELP)
+    add(
+        *("-o", "--output", *["--scores"] * (name == "transform")),
+        metavar="FILE",
+        default="-",
+        help="write here (CSV, .tsv or .parquet) and not to standard output",
+    )
+    add("-k", "--components", dest="k", type=_count_or_share, help="use the leading components")
+    add("--keep", metavar="NAMES", action="append", default=[], help="columns to copy across")
+    add(
+        "--missing",
+        choices=("drop", "impute", "error"),
+        help="for a row with gaps: give empty results, estimate the gaps, or stop (default: "
+        "impute if the model was fitted so, else drop)",
+    )
+    if name == "transform":
+        add("--whiten", action="store_true", help="give each component's scores variance 1")
+    if name == "monitor":
+        add("--alpha", type=_rate, default=0.01, help="each limit's false-alarm rate (0.01)")
+    _add_reading(parser)
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what the file means").add_argument
+    for flag, purpose in (
+        ("--columns", "the variables, separated by commas"),
+        ("--exclude", "columns to leave out, separated by commas"),
+    ):
+        add(flag, metavar="NAMES", action="append", default=[], help=purpose)
+    add("--labels", metavar="COLUMN", help="the column that names the rows")
+    add("--transpose", action="store_true", help="the file's rows are the variables")
+    add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
+    add("--range", metavar="CELLS", help="the cells of the sheet, such as B5:K202")
+    add("--dataset", metavar="NAME", help="a dataset in HDF5 or Zarr; in AnnData, raw or a layer")
+    add = parser.add_argument_group("only if the file leaves it open").add_argument
+    add("--encoding", metavar="NAME", help="the text's encoding, such as cp1250")
+    add("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a first row of numbers names the columns",
+    )
+
+
+def _check_fit(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    if options.covariance:
+        for name in _NEED_ROWS:
+            if getattr(options, name):
+                parser.error(f"--{name.replace('_', '-')} needs rows, and --covariance has none")
+    if options.rotate and options.k is None:
+        parser.error("--rotate needs -k, since the result depends on how many are rotated")
+    if options.metadata and not (options.color or options.weights):
+        parser.error("--metadata needs --color or --weights to name one of its columns")
+    if (options.scores == "-") + (options.loadings == "-") + options.json > 1:
+        parser.error("only one of --json, '--scores -' and '--loadings -' can have standard output")
+    if "-" in (options.model, options.report, options.metadata):
+        parser.error("--model, --report and --metadata take the name of a file, not -")
+
+
+def _whole(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return float("nan")
+
+
+def _rate(text: str) -> float:
+    if not 0 < (rate := _number(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a rate between 0 and 1")
+    return rate
+
+
+def _count_or_share(text: str, otherwise: str = "") -> int | float:
+    if text.isdecimal():
+        return _whole(text)
+    if not 0 < (share := _number(text)) <= 1:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a count (3) or a share of the variance (0.9){otherwise}"
+        )
+    return share
+
+
+def _count_share_or_rule(text: str) -> int | float | str:
+    return text if text in RULES else _count_or_share(text, f" or a rule ({', '.join(RULES)})")
+
+
+def _steps(text: str) -> list[str]:
+    steps = [step.strip() for step in text.split(",")]
+    for step in steps:
+        if step not in PREPARATIONS:
+            raise argparse.ArgumentTypeError(f"{step!r} is not one of {', '.join(PREPARATIONS)}")
+    return steps

@@ -1,0 +1,22 @@
+"""Plots of a fitted model. Each takes `ax=`, or makes a figure, and returns the axes."""
+
+# ruff: noqa: E402
+
+from exactpca.extras import require
+
+require("matplotlib", "plot")
+
+from exactpca.plot.diagnostics import monitor
+from exactpca.plot.rows import biplot, scores
+from exactpca.plot.spectrum import reconstruction_error, scree
+from exactpca.plot.variables import correlation_circle, loadings
+
+__all__ = [
+    "biplot",
+    "correlation_circle",
+    "loadings",
+    "monitor",
+    "reconstruction_error",
+    "scores",
+    "scree",
+]

@@ -1,0 +1,145 @@
+"""Maps of the rows: the score plot and the biplot."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from exactpca.arrays import Array, Floats
+from exactpca.errors import InputError
+from exactpca.model import Model
+from exactpca.plot import style
+from exactpca.plot.colouring import Categories, Colouring, colouring_of, one_a_row
+from exactpca.plot.labels import add_labels
+from exactpca.plot.points import draw_ellipses, draw_key, draw_points
+from exactpca.plot.variables import arrows_to_show, draw_arrows, longest
+
+_ALL_LABELS, _SOME_LABELS = 60, 15
+
+
+def leading_scores(model: Model, data: Any, count: int) -> Floats:
+    """The first `count` scores as an array, NaN for a row that the model leaves out."""
+    # Gaps are estimated from all the components, so a truncated model would score them otherwise.
+    scorer = model if model.missing == "impute" else model.truncate(count)
+    return np.asarray(scorer.transform(data), np.float64)[:, :count]
+
+
+def scores(
+    model: Model,
+    data: Any,
+    components: Sequence[int] = (1, 2),
+    *,
+    groups: Any = None,
+    group_name: str | None = None,
+    labels: Any = None,
+    ellipses: str | None = "rows",
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """The rows of `data` on two components, drawn to the same scale.
+
+    Args:
+        components: Their numbers, counting from 1.
+        groups: One value a row. Text and a few repeated numbers are categories, and other numbers
+            a colour scale.
+        group_name: The legend's title. By default, the name of `groups` if it has one.
+        labels: One name a row. Beyond 60 rows, only the outermost are named.
+        ellipses: For each category, the region that should hold `level` of its "rows", the
+            confidence region of its "mean", or None. Both assume a normal group.
+    """
+    if ellipses not in ("rows", "mean", None):
+        raise InputError(f"ellipses must be 'rows', 'mean' or None, not {ellipses!r}.")
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    pair = style.plane(model, components)
+    xy, shown, colouring = _rows(model, data, pair, groups)
+    names = None if labels is None else one_a_row(labels, len(shown), "labels")[shown]
+    ax = _map_axes(ax, model, pair)
+    draw_points(ax, xy, colouring)
+    if ellipses and isinstance(colouring, Categories):
+        draw_ellipses(ax, xy, colouring, level, ellipses == "mean")
+    draw_key(ax, colouring, group_name or getattr(groups, "name", None))
+    if names is not None:
+        ax.margins(0.1)
+        outermost = longest(xy, len(xy) if len(xy) <= _ALL_LABELS else _SOME_LABELS)
+        add_labels(ax, xy[outermost], list(names[outermost]))
+    return ax
+
+
+def biplot(
+    model: Model,
+    data: Any,
+    components: Sequence[int] = (1, 2),
+    *,
+    groups: Any = None,
+    group_name: str | None = None,
+    kind: str = "covariance",
+    most: int = 12,
+    ax: Axes | None = None,
+) -> Axes:
+    """Rows as points and the `most` longest columns as arrows, read on the top and right axes.
+
+    A point times an arrow is that cell of the centred, scaled data, as two components rebuild it.
+    With `kind="covariance"` the points are whitened scores and the arrows loadings, so angles show
+    correlations. With "distance" they are scores and unit components, so rows keep their distances.
+    """
+    if kind not in ("covariance", "distance"):
+        raise InputError(f"kind must be 'covariance' or 'distance', not {kind!r}.")
+    pair = style.plane(model, components)
+    xy, _, colouring = _rows(model, data, pair, groups)
+    return draw_biplot(
+        ax, model, pair, xy, colouring, group_name or getattr(groups, "name", None), kind, most
+    )
+
+
+def draw_biplot(
+    ax: Axes | None,
+    model: Model,
+    pair: list[int],
+    xy: Floats,
+    colouring: Colouring | None,
+    group_name: object,
+    kind: str = "covariance",
+    most: int = 12,
+) -> Axes:
+    arrows = model.components[pair].T
+    if kind == "covariance":
+        deviations = np.sqrt(model.variances[pair])
+        xy = np.divide(xy, deviations, out=np.zeros(xy.shape), where=deviations > 0)
+        arrows = arrows * deviations
+    chosen = arrows_to_show(model, arrows, most)
+    # One factor for both directions, which keeps the angles.
+    reach = np.quantile(np.hypot(*xy.T), 0.98) if len(xy) else 0.0
+    stretch = (reach or 1.0) / (np.hypot(*arrows.T).max() or 1.0)
+    ax = _map_axes(ax, model, pair, ", standardised" * (kind == "covariance"))
+    ax.margins(0.13)
+    draw_points(ax, xy, colouring, opacity=0.6)
+    draw_arrows(ax, model, stretch * arrows, chosen, style.INK)
+    to_arrows = (lambda value: value / stretch, lambda value: value * stretch)
+    top, right = ax.secondary_xaxis("top", to_arrows), ax.secondary_yaxis("right", to_arrows)
+    top.set_xlabel(
+        "arrows: loadings" if kind == "covariance" else "arrows: components", fontsize=style.SMALL
+    )
+    for side in top, right:
+        side.tick_params(color=style.MUTED, labelsize=style.SMALL)
+        side.spines[:].set_color(style.MUTED)
+    draw_key(ax, colouring, group_name, beside=1.1)
+    return ax
+
+
+def _rows(
+    model: Model, data: Any, pair: list[int], groups: Any
+) -> tuple[Floats, Array, Colouring | None]:
+    xy = leading_scores(model, data, max(pair) + 1)[:, pair]
+    shown = np.isfinite(xy).all(axis=1)
+    return xy[shown], shown, None if groups is None else colouring_of(groups, shown)
+
+
+def _map_axes(ax: Axes | None, model: Model, pair: list[int], suffix: str = "") -> Axes:
+    ax = style.axes(ax, (7.2, 5.2))
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_xlabel(style.component_title(model, pair[0]) + suffix)
+    ax.set_ylabel(style.component_title(model, pair[1]) + suffix)
+    style.cross_hairs(ax)
+    return ax

@@ -1,0 +1,153 @@
+"""Plots of the columns: the correlation circle and the loadings."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle, FancyArrowPatch
+
+from exactpca.arrays import Array, Floats
+from exactpca.errors import InputError
+from exactpca.model import Model
+from exactpca.plot import style
+from exactpca.plot.labels import add_labels
+from exactpca.plot.points import draw_points
+
+_FEWEST_CHANNELS, _ROUGHEST = 30, 0.1
+_DASHES = ("-", "--", "-.", ":")
+
+
+def column_names(model: Model) -> tuple[str, ...]:
+    return model.labels.columns(len(model.mean))
+
+
+def longest(vectors: Floats, most: int) -> Array:
+    """The positions of the `most` longest rows, longest first."""
+    return np.argsort(-np.sum(vectors**2, axis=1), kind="stable")[:most]
+
+
+def correlations(model: Model, indices: list[int]) -> Floats:
+    """Columns by components, with 0 for a constant column."""
+    return np.nan_to_num(CORR[:, indices])
+
+
+def arrows_to_show(model: Model, tips: Floats, most: int) -> Array:
+    """The longest; but neighbours in a spectrum all point one way, so there an even spread."""
+    if len(tips) > style.at_least_one(most) and is_spectrum(model):
+        return np.linspace(0, len(tips) - 1, most).round().astype(int)
+    return longest(tips, most)
+
+
+def draw_arrows(ax: Axes, model: Model, tips: Floats, chosen: Array, colour: str) -> None:
+    chosen, names = chosen[tips[chosen].any(axis=1)], column_names(model)
+    for x, y in tips[chosen]:
+        arrow = FancyArrowPatch(
+            (0, 0), (x, y), arrowstyle="-|>", mutation_scale=9, shrinkA=0, shrinkB=0
+        )
+        arrow.set(color=colour, linewidth=1, zorder=4)
+        ax.add_artist(arrow)
+    ax.update_datalim([(0, 0), *tips[chosen]])
+    ax.autoscale_view()
+    add_labels(ax, tips[chosen], [names[j] for j in chosen])
+
+
+def correlation_circle(
+    model: Model, components: Sequence[int] = (1, 2), *, most: int = 12, ax: Axes | None = None
+) -> Axes:
+    """Each column's correlations with two components: `most` as arrows, and the rest as dots."""
+    pair = style.plane(model, components)
+    tips = correlations(model, pair)
+    chosen = arrows_to_show(model, tips, most)
+    ax = style.axes(ax, (5.6, 5.6))
+    ax.set_aspect("equal")
+    style.cross_hairs(ax)
+    ax.add_patch(Circle((0, 0), 1, fill=False, color=style.MUTED))
+    if len(rest := np.delete(tips, chosen, axis=0)):
+        draw_points(ax, rest, None, opacity=0.25)
+    draw_arrows(ax, model, tips, chosen, style.MAIN)
+    ticks, limits = np.linspace(-1, 1, 5), (-1.3, 1.3)
+    ax.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
+    measure = "Correlation" if model.decomposition.centered else "Uncentred correlation"
+    ax.set_xlabel(f"{measure} with {style.component_title(model, pair[0])}")
+    ax.set_ylabel(f"{measure} with {style.component_title(model, pair[1])}")
+    return ax
+
+
+def loadings(
+    model: Model,
+    components: int | Sequence[int] | None = None,
+    *,
+    kind: str = "auto",
+    most: int = 15,
+    ax: Axes | None = None,
+) -> Axes:
+    """The loadings of some components, by default the first two.
+
+    `kind` is "bars" for the `most` weightiest columns, or "lines" across all columns, as for
+    spectra. "auto" takes lines where many columns change smoothly from one to the next.
+    """
+    if kind not in ("auto", "bars", "lines"):
+        raise InputError(f"kind must be 'auto', 'bars' or 'lines', not {kind!r}.")
+    if components is None:
+        components = (1, 2) if model.n_components > 1 else 1
+    chosen = style.indices(model, np.atleast_1d(components).tolist())
+    values = model.components[chosen].T * np.sqrt(model.variances[chosen])
+    titles = [style.component_title(model, j) for j in chosen]
+    if kind == "lines" or (kind == "auto" and is_spectrum(model)):
+        ax = _lines(ax, values, titles, column_names(model))
+    else:
+        ax = _bars(ax, values, titles, column_names(model), style.at_least_one(most))
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=style.SMALL)
+    return ax
+
+
+def is_spectrum(model: Model) -> bool:
+    """Whether the leading components run smoothly along many columns."""
+    leading = model.components[:3] * np.sqrt(model.variance_ratios[:3, None])
+    if leading.shape[1] < _FEWEST_CHANNELS:
+        return False
+    spread = np.sum((leading - leading.mean(axis=1, keepdims=True)) ** 2)
+    return bool(np.sum(np.diff(leading) ** 2) < _ROUGHEST * spread)
+
+
+def _bars(
+    ax: Axes | None, values: Floats, titles: list[str], names: Sequence[str], most: int
+) -> Axes:
+    # The components take turns to pick a column, or the first would pick them all.
+    turns = np.argsort(-np.abs(values), axis=0, kind="stable")[:most].ravel()
+    shown = sorted(list(dict.fromkeys(turns))[:most], key=lambda j: -values[j, 0])
+    ax = style.axes(ax, (6.4, 1.6 + 0.28 * len(shown)))
+    height, places = 0.8 / len(titles), np.arange(len(shown))
+    for j, title in enumerate(titles):
+        colour = style.FEW_COLOURS[j % len(style.FEW_COLOURS)]
+        offset = (j + 0.5) * height - 0.4
+        ax.barh(places + offset, values[shown, j], height, color=colour, label=title)
+    ax.set_yticks(places, [style.plain(names[j]) for j in shown])
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.axvline(0, color=style.INK, linewidth=0.8)
+    ax.grid(axis="x", color=style.FAINT)
+    ax.set_xlabel("Loading" + f" ({len(shown)} of {len(names):,} columns)" * (len(names) > most))
+    return ax
+
+
+def _lines(ax: Axes | None, values: Floats, titles: list[str], names: Sequence[str]) -> Axes:
+    ax, positions = style.axes(ax), _positions(names)
+    across = np.arange(1, len(names) + 1) if positions is None else positions
+    ax.axhline(0, color=style.MUTED, linewidth=0.8)
+    for j, title in enumerate(titles):
+        colour = style.FEW_COLOURS[j % len(style.FEW_COLOURS)]
+        ax.plot(across, values[:, j], _DASHES[j % len(_DASHES)], color=colour, lw=1.4, label=title)
+    ax.set_xlim(across[0], across[-1] + (len(names) == 1))
+    span = f"{style.plain(names[0])} to {style.plain(names[-1])}"
+    ax.set_xlabel(f"Column{' number' * (positions is None)} ({span})")
+    ax.set_ylabel("Loading")
+    return ax
+
+
+def _positions(names: Sequence[str]) -> Floats | None:
+    """The numbers in names such as "1100", "wl3" or "850.5 nm", if they run one way."""
+    found = [re.fullmatch(r"\D*?(-?\d+(?:[.,]\d+)?)\D*", name) for name in names]
+    numbers = np.array([float(match[1].replace(",", ".")) for match in found if match])
+    steps = np.diff(numbers)
+    return numbers if all(found) and ((steps > 0).all() or (steps < 0).all()) else None

@@ -1,0 +1,191 @@
+"""What the fit shows, in plain words that claim no more than the numbers do."""
+
+import numpy as np
+
+from exactpca.arrays import Array, Floats
+from exactpca.plot.colouring import Categories
+from exactpca.plot.style import percent, short
+from exactpca.plot.variables import is_spectrum
+from exactpca.report import outliers, redundancy
+from exactpca.report.study import Rows, Study
+from exactpca.report.words import Finding, counted, listed, signed, the_first, verb
+
+_MOST_DESCRIBED, _MOST_DRIVERS = 4, 5
+_FEW_ROWS = 20
+
+
+def findings_of(study: Study) -> list[Finding]:
+    if not study.shown:
+        reason = "the columns do not vary" if not study.model.total_variance else "none was kept"
+        return [Finding("Nothing to show", [f"No component has any variance: {reason}."], True)]
+    found = [
+        Finding("Read this first", _cautions(study), caution=True),
+        Finding("How many components matter", _how_many(study)),
+        Finding("What drives each", _drivers(study)),
+        Finding("Which rows stand out", outliers.sentences(study)),
+        Finding("Which columns are redundant", redundancy.sentences(study)),
+    ]
+    return [finding for finding in found if finding.sentences]
+
+
+def _cautions(study: Study) -> list[str]:
+    fitted, result = study.model.decomposition, []
+    variances = fitted.column_variances
+    top = int(variances.argmax())
+    if not fitted.centered:
+        result.append(
+            "The data was not centred. “Variance” here is the mean square about zero, and the "
+            "first component mostly describes the average row."
+        )
+    elif fitted.scales is None and len(variances) > 1:
+        share = variances[top] / variances.sum()
+        if share > 0.5 and variances[top] > 10 * np.delete(variances, top).mean():
+            result.append(
+                f"The columns were not scaled, and {study.names[top]} alone holds "
+                f"{percent(share)} of the variance. If the columns have different units, the "
+                "result reflects those units: fit again with --scale (scale=True in Python)."
+            )
+    if fitted.n_samples < _FEW_ROWS:
+        result.append(
+            f"With only {fitted.n_samples} rows, a few components always hold much of the "
+            "variance, and strong correlations arise by chance. Take the findings as a description "
+            "of these rows."
+        )
+    if study.model.missing == "impute":
+        result.append(
+            "Any gaps were estimated from the components, which makes the data look more regular "
+            "than it is."
+        )
+    return result
+
+
+def _how_many(study: Study) -> list[str]:
+    model, noise = study.model, study.above_noise
+    k, totals = study.keep, np.cumsum(model.variance_ratios)
+    held = f"{verb(k, 'hold')} {percent(totals[k - 1])} of the variance"
+    if study.chosen:
+        how = f"The rule “{short(study.rule)}” kept" if study.rule else "The fit was asked to keep"
+        result = [f"{how} {counted(k, 'component')}, which {held}."]
+    elif noise:
+        result = [f"{the_first(k).capitalize()} {held}."]
+    else:
+        result = [f"It takes {counted(k, 'component')} to hold {percent(totals[k - 1])} of the variance."]
+    if noise == 0:
+        result.append(
+            "No component is clearly larger than it would be if the columns were unrelated "
+            "(parallel analysis), so the patterns below may be chance, or the columns' own sizes."
+        )
+    elif noise is not None and study.chosen:
+        result[0] += (
+            f" By parallel analysis, {the_first(noise)} {'is' if noise == 1 else 'are'} larger "
+            "than unrelated columns would give."
+        )
+    elif noise is not None:
+        result[0] += (
+            f" Only {'it is' if k == 1 else 'these are'} larger than unrelated columns would give "
+            "(parallel analysis). That is a guide: a smaller component can still have a meaning."
+        )
+    elif not study.chosen:
+        result[0] += " That is a rule of thumb (80%), not a test against chance."
+    steps = {min(2, study.shown), *(int(np.searchsorted(totals, s)) + 1 for s in (0.8, 0.95))}
+    others = [j for j in sorted(steps) if j != k and j <= len(totals)]
+    if others:
+        parts = [f"{counted(j, 'component')} {verb(j, 'hold')} {percent(totals[j - 1])}" for j in others]
+        result.append(f"For comparison, {listed(parts)}.")
+    return result + _groups(study.rows, len(_described(study)))
+
+
+def _described(study: Study) -> range:
+    return range(min(max(study.keep, 2), study.shown, _MOST_DESCRIBED))
+
+
+def _groups(rows: Rows | None, count: int) -> list[str]:
+    """How much of each component the colouring accounts for, less what chance would give."""
+    if rows is None or rows.colouring is None:
+        return []
+    colouring, name = rows.colouring, rows.group_name
+    if isinstance(colouring, Categories):
+        known, terms = colouring.codes < colouring.real, colouring.real - 1
+    else:
+        known, terms = np.isfinite(colouring.values), 1
+    n = int(known.sum())
+    if terms < 1 or n < terms + 3:
+        return []
+    centred = rows.scores[known, :count] - rows.scores[known, :count].mean(axis=0)
+    if isinstance(colouring, Categories):
+        codes = colouring.codes[known]
+        sums = np.array([np.bincount(codes, one) for one in centred.T])
+        explained = np.sum(sums**2 / np.bincount(codes), axis=1)
+        subject = f"Differences by {name} account for"
+        if len(colouring.names) > colouring.real:
+            subject = f"Among the {n:,} rows in the named groups, d{subject[1:]}"
+    else:
+        values = colouring.values[known] - colouring.values[known].mean()
+        explained = (values @ centred) ** 2 / (values @ values)
+        subject = f"A straight-line relation with {name} accounts for"
+    total = np.sum(centred**2, axis=0)
+    unexplained = 1 - np.divide(explained, total, out=np.zeros(count), where=total > 0)
+    shares = np.clip(1 - unexplained * (n - 1) / (n - terms - 1), 0, 1)
+    parts = [f"{share:.0%} of PC{j + 1}" for j, share in enumerate(shares)]
+    return [f"{subject} about {listed(parts)} (adjusted R²)."]
+
+
+def _drivers(study: Study) -> list[str]:
+    model, described = study.model, _described(study)
+    describe = _bands if is_spectrum(model) else _columns
+    result = [
+        f"PC{j + 1} ({percent(model.variance_ratios[j])}) {describe(study, j)}." for j in described
+    ]
+    if describe is _columns:
+        result.append("In brackets are correlations with the component. Its sign is a convention.")
+    if close := [f"PC{j + 1}" for j in described if study.close[j]]:
+        each = "its direction" if len(close) == 1 else "their directions"
+        result.append(
+            f"{listed(close)} {'is' if len(close) == 1 else 'are each'} too close in variance to "
+            f"a neighbour to tell apart, so {each} may be quite different in another sample."
+        )
+    return result
+
+
+def _columns(study: Study, j: int) -> str:
+    weights = study.model.components[j]
+    squares = weights**2
+    order = np.argsort(-squares, kind="stable")[:_MOST_DRIVERS]
+    order = order[squares[order] >= squares.max() / 4]
+
+    def named(chosen: Array) -> str:
+        return listed([f"{study.names[i]} ({signed(study.correlations[i, j])})" for i in chosen])
+
+    sides = (("rises", order[weights[order] > 0]), ("falls", order[weights[order] < 0]))
+    text = ", and ".join(f"{way} with {named(chosen)}" for way, chosen in sides if len(chosen))
+    if (share := squares[order].sum()) < 0.5:
+        text += (
+            f". It is spread widely: {'these make' if len(order) > 1 else 'this makes'} up "
+            f"{percent(share)} of it, and half takes {len(_half(squares)):,} columns"
+        )
+    return text
+
+
+def _half(squares: Floats) -> Array:
+    """The fewest columns that make up half of a component."""
+    order = np.argsort(-squares, kind="stable")
+    return order[: np.searchsorted(np.cumsum(squares[order]), 0.5) + 1]
+
+
+def _bands(study: Study, j: int) -> str:
+    """In a spectrum neighbours move together, so name stretches rather than columns."""
+    weights = study.model.components[j]
+    signs = np.sign(weights) * (np.abs(weights) >= np.abs(weights).max() / 2)
+    runs = np.split(np.arange(len(signs)), np.flatnonzero(np.diff(signs)) + 1)
+    runs = sorted((run for run in runs if signs[run[0]]), key=lambda run: -np.sum(weights[run] ** 2))
+    parts = []
+    for way, sign in ("rises", 1), ("falls", -1):
+        spans = [
+            " to ".join(dict.fromkeys([study.names[run[0]], study.names[run[-1]]]))
+            for run in sorted(runs[:4], key=lambda run: int(run[0]))
+            if signs[run[0]] == sign
+        ]
+        parts += [f"{way} most with {listed(spans)}"] if spans else []
+    if (weights >= 0).all():
+        parts.append("no column goes the other way, so it measures the overall level")
+    return ", and ".join(parts)

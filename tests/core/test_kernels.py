@@ -1,0 +1,74 @@
+"""The compiled kernels against NumPy, on ragged shapes, for this processor and for others."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from exactpca.kernels import cross as crossing
+from exactpca.kernels.shifted import Shifted
+from exactpca.kernels.thin import normal_times, times
+
+SHAPES = [(1, 1), (7, 3), (259, 13), (530, 37), (26, 1100)]
+
+
+def blocks(dtype):
+    rng = np.random.default_rng(0)
+    for shape in SHAPES:
+        values = rng.integers(0, 256, shape).astype(dtype)
+        for laid_out in values, np.asfortranarray(values), np.repeat(values, 2, axis=1)[::-1, ::2]:
+            yield Shifted(laid_out, np.rint(rng.random(shape[1]) * 255))
+
+
+@pytest.mark.parametrize(("dtype", "product"), [("f8", np.float64), ("f4", np.float32), ("u1", np.int8)])
+def test_cross(dtype, product, monkeypatch):
+    for number, block in enumerate(blocks(dtype)):
+        monkeypatch.setattr(crossing, "_PRIVATE_BYTES", 2**30 * (number % 2))
+        found = crossing.cross(
+            block.rows, block.values.shape, None, product, block_cells=9000, workers=2, compiled=True
+        )
+        formed = block.formed()
+        assert_allclose(found.sums, formed.sum(axis=0), rtol=0)
+        assert_allclose(found.products, formed.T @ formed, rtol=0)
+
+
+def test_thin_products():
+    rng = np.random.default_rng(1)
+    for number, block in enumerate(blocks("f4")):
+        formed = block.formed()
+        vectors = rng.integers(-5, 5, (1 + number, formed.shape[1])).astype(float)
+        start, weights = np.arange(1.0 + number), np.arange(1.0, 1 + len(formed))
+        assert_allclose(times(vectors, block, True), vectors @ formed.T, rtol=0)
+        want = (vectors @ formed.T + start[:, None]) * weights @ formed
+        assert_allclose(normal_times(vectors, block, start, weights, True, False)[0], want, rtol=0)
+
+
+def host_has(feature):
+    from llvmlite import binding
+
+    return binding.get_host_cpu_features().get(feature, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "setup"),
+    [
+        ("generic", "", ""),
+        ("haswell", "+avx,+avx2,+fma", ""),
+        # 64-byte tiles, which LLVM splits into whatever vectors the processor has.
+        ("generic", "", "target.VECTOR_BYTES, target.LANES, target.TILE_ROWS = 64, 8, 8"),
+    ],
+    ids=["generic", "avx2", "wide tiles"],
+)
+def test_other_processors(name, features, setup, tmp_path):
+    if features and not host_has("avx2"):
+        pytest.skip("this processor cannot run AVX2")
+    script = (
+        f"import sys, pytest; from exactpca.kernels import target; target.TUNED = True; {setup}\n"
+        f"sys.exit(pytest.main([{__file__!r}, '-qx', '-k', 'test_cross or test_thin']))"
+    )
+    settings = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:]
