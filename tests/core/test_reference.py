@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from oracle import assert_promise, exact_pca
 from scipy import sparse, stats
 
 import exactpca
@@ -48,10 +49,10 @@ def prepared(X, dataset, analysis):
 
 
 def assert_matches(model, X, deviations, want):
-    tolerance, rank = want["tolerance"], want.get("numerical_rank", len(deviations))
-    kept = min(rank, len(deviations))
-    assert model.rank == rank
-    assert_allclose(model.variances[:kept] ** 0.5, deviations[:kept], rtol=tolerance)
+    """The components for which `deviations` are given."""
+    tolerance = want["tolerance"]
+    rank = min(want.get("numerical_rank", len(deviations)), len(deviations))
+    assert_allclose(model.variances[:rank] ** 0.5, deviations[:rank], rtol=tolerance)
     assert_allclose(model.mean[: len(want["center"])], want["center"], rtol=tolerance, atol=1e-12)
     rotation, scores = (np.array(want[name]["values"])[:, :rank] for name in ("rotation", "scores"))
     ours = model.transform(X[:5])[:, : scores.shape[1]]
@@ -74,12 +75,19 @@ def test_prcomp(shared_data, dataset):
         raw = {"dataset": "raw/X"} if name == "prcomp_raw_sparse" else {}
         X = prepared(read(shared_data / file, **options, **raw), dataset, name)
         data = sparse.csr_array(X) if raw or dataset == "tenx_v3" else X
-        assert_matches(exactpca.fit(data, scale=name == "prcomp_scaled"), X, want["sdev"], want)
+        model = exactpca.fit(data, scale=name == "prcomp_scaled")
+        assert model.rank == want.get("numerical_rank", len(want["sdev"]))
+        assert_matches(model, X, want["sdev"], want)
 
 
 def test_cov_wt(shared_data):
     table = read(shared_data / "state_x77.csv")
     weights, X = table[:, 0], table[:, 1:]
     for name, want in analyses(shared_data, "state_x77", "covwt"):
-        model = exactpca.fit(X, weights=weights, ddof=int(name != "covwt_ml"), scale=name == "covwt_cor")
-        assert_matches(model, X, np.sqrt(want["eigenvalues"]), want)
+        options = {"weights": weights, "ddof": int(name != "covwt_ml"), "scale": name == "covwt_cor"}
+        model, values = exactpca.fit(X, **options), np.array(want["eigenvalues"])
+        assert_allclose(model.variances, values, rtol=0, atol=want["tolerance"] * values[0])
+        # R's eigen() rounds at the size of the largest value: its "ML" and "unbiased" vectors,
+        # which should be equal, differ by 2e-8 from the fourth on. The oracle judges those.
+        assert_matches(model, X, np.sqrt(values[values > 1e-7 * values[0]]), want)
+        assert_promise(model, exact_pca(X, **options))

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PINNED := $(INSTALL) --constraint requirements-dev.txt
+
+.PHONY: demo test lint docs benchmarks pins
+
+demo: .venv/demo
+	mkdir -p demo
+	$(BIN)/exactpca fit examples/penguins.csv --scale --exclude year --color species \
+		--report demo/penguins.html
+
+test: .venv/dev
+	$(BIN)/python -m pytest -q
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/mkdocs build --strict --quiet
+
+benchmarks: .venv/dev
+	$(PINNED) --requirement benchmarks/requirements.txt
+	$(BIN)/python benchmarks/run.py
+
+pins:
+	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements-dev.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(PINNED) --editable '.[plot]'
+	touch $@
+
+.venv/dev: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(INSTALL) --requirement requirements-dev.txt --editable .
+	touch $@
