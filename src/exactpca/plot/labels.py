@@ -9,7 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Annotation
 
 from exactpca.arrays import Floats
-from exactpca.plot.style import INK, MUTED, SMALL, plain
+from exactpca.plot.style import BACKING, INK, MUTED, SMALL, plain
 
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
 _GAPS = np.array([3, 8, 14, 22, 32, 44, 58, 74])  # points from the anchor to the label's edge
@@ -81,7 +81,7 @@ def add_labels(ax: Axes, points: Floats, names: Sequence[object], colour: str = 
             color=colour,
             fontsize=SMALL,
             zorder=5,
-            bbox={"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.7, "linewidth": 0},
+            bbox=BACKING,
             arrowprops={"arrowstyle": "-", "color": MUTED, "linewidth": 0.6, "shrinkA": 0},
         )
         label.set_in_layout(False)

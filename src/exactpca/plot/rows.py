@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from exactpca.analysis import gaps
+from exactpca.analysis.checks import one_of, probability
 from exactpca.arrays import Array, Floats
-from exactpca.errors import InputError
 from exactpca.model import Model
 from exactpca.plot import style
 from exactpca.plot.colouring import Categories, Colouring, colouring_of, one_a_row
@@ -15,14 +16,14 @@ from exactpca.plot.labels import add_labels
 from exactpca.plot.points import draw_ellipses, draw_key, draw_points
 from exactpca.plot.variables import arrows_to_show, draw_arrows, longest
 
-_ALL_LABELS, _SOME_LABELS = 60, 15
+ALL_LABELS, _SOME_LABELS = 60, 15
 
 
 def leading_scores(model: Model, data: Any, count: int) -> Floats:
     """The first `count` scores as an array, NaN for a row that the model leaves out."""
-    # Gaps are estimated from all the components, so a truncated model would score them otherwise.
-    scorer = model if model.missing == "impute" else model.truncate(count)
-    return np.asarray(scorer.transform(data), np.float64)[:, :count]
+    if model.missing == "impute":  # gaps are estimated from all the components
+        data = gaps.open_rows(data, model.decomposition, model.labels, model.missing)
+    return np.asarray(model.truncate(count).transform(data), np.float64)
 
 
 def scores(
@@ -48,21 +49,35 @@ def scores(
         ellipses: For each category, the region that should hold `level` of its "rows", the
             confidence region of its "mean", or None. Both assume a normal group.
     """
-    if ellipses not in ("rows", "mean", None):
-        raise InputError(f"ellipses must be 'rows', 'mean' or None, not {ellipses!r}.")
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    if ellipses is not None:
+        one_of("ellipses", ellipses, ("rows", "mean"))
+    probability("level", level, 0.95)
     pair = style.plane(model, components)
     xy, shown, colouring = _rows(model, data, pair, groups)
     names = None if labels is None else one_a_row(labels, len(shown), "labels")[shown]
+    name = group_name or getattr(groups, "name", None)
+    return draw_scores(ax, model, pair, xy, colouring, name, names, ellipses, level)
+
+
+def draw_scores(
+    ax: Axes | None,
+    model: Model,
+    pair: list[int],
+    xy: Floats,
+    colouring: Colouring | None,
+    group_name: object,
+    names: Array | None,
+    ellipses: str | None = "rows",
+    level: float = 0.95,
+) -> Axes:
     ax = _map_axes(ax, model, pair)
     draw_points(ax, xy, colouring)
     if ellipses and isinstance(colouring, Categories):
         draw_ellipses(ax, xy, colouring, level, ellipses == "mean")
-    draw_key(ax, colouring, group_name or getattr(groups, "name", None))
+    draw_key(ax, colouring, group_name)
     if names is not None:
         ax.margins(0.1)
-        outermost = longest(xy, len(xy) if len(xy) <= _ALL_LABELS else _SOME_LABELS)
+        outermost = longest(xy, len(xy) if len(xy) <= ALL_LABELS else _SOME_LABELS)
         add_labels(ax, xy[outermost], list(names[outermost]))
     return ax
 
@@ -84,8 +99,7 @@ def biplot(
     With `kind="covariance"` the points are whitened scores and the arrows loadings, so angles show
     correlations. With "distance" they are scores and unit components, so rows keep their distances.
     """
-    if kind not in ("covariance", "distance"):
-        raise InputError(f"kind must be 'covariance' or 'distance', not {kind!r}.")
+    one_of("kind", kind, ("covariance", "distance"))
     pair = style.plane(model, components)
     xy, _, colouring = _rows(model, data, pair, groups)
     return draw_biplot(

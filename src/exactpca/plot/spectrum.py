@@ -6,12 +6,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from exactpca.analysis import choosing, parallel
+from exactpca.analysis.checks import whole_number
+from exactpca.analysis.spectrum import free_shape
+from exactpca.arrays import Floats
 from exactpca.errors import InputError
 from exactpca.model import Model
 from exactpca.plot import style
 from exactpca.plot.rows import leading_scores
 
 _MOST_NUMBERED = 10
+_RULE_NAMES = {
+    "parallel": "parallel analysis",
+    "kaiser": "Kaiser's rule",
+    "gavish-donoho": "Gavish–Donoho",
+    "mle": "Minka's rule",
+    "cv": "cross-validation",
+}
 
 
 def scree(
@@ -26,17 +37,57 @@ def scree(
 
     Args:
         keep: The number of components chosen, marked by a line.
-        rule: The name of what chose it. Without `keep`, it is taken to have chosen the model's.
+        rule: "parallel", "kaiser", "gavish-donoho", "mle" or "cv". Without `keep`, the rule
+            chooses among a full model's components, and is taken to have chosen a shorter
+            model's. The first two are drawn as the share that a component must pass.
         most: The number of components shown.
     """
-    keep = model.n_components if keep is None and rule is not None else keep
+    fitted, threshold = model.decomposition, None
+    if rule is not None:
+        choosing.check_rule(rule)
+        if rule == "parallel" and fitted.total_variance:
+            threshold = parallel.thresholds(fitted)
+        if keep is None and fitted.residual_powers[0] > 0:
+            keep = model.n_components
+        elif keep is None and threshold is not None:
+            keep = count_above(model, threshold)
+        elif keep is None:
+            keep = choosing.count_by(rule, fitted, None)
+    return draw_scree(ax, model, keep, rule, threshold, most)
+
+
+def count_above(model: Model, threshold: Floats) -> int:
+    """The components before the first that fails its threshold."""
+    count = min(len(threshold), int(np.count_nonzero(model.variances)))
+    above = model.variances[:count] > threshold[:count] * (1 + 10 * model.accuracy.tol)
+    return int(np.argmin(np.append(above, False)))
+
+
+def draw_scree(
+    ax: Axes | None,
+    model: Model,
+    keep: int | None,
+    rule: str | None,
+    noise: Floats | None,
+    most: int = 20,
+) -> Axes:
+    """`noise` holds the variances that unrelated columns would give."""
     count = _count(model, most, keep)
     shares, numbers = model.variance_ratios[:count], np.arange(1, count + 1)
     ax = _count_axes(ax, "Component", "Share of the variance")
     colours = [style.MAIN if keep is None or j <= keep else style.MUTED for j in numbers]
     ax.bar(numbers, shares, 0.72, color=colours)
     total = np.cumsum(shares)
-    ax.plot(numbers, total, "o-", color=style.INK, lw=1.2, markersize=3.5, label="running total")
+    # Where the variance is spread thinly, the running total would flatten the bars.
+    with_total = shares[0] > 0.2 * total[-1] or count <= _MOST_NUMBERED
+    if with_total:
+        ax.plot(numbers, total, "o-", color=style.INK, lw=1.2, ms=3.5, label="running total")
+    bound: dict[str, Any] = {"color": style.FEW_COLOURS[1], "linewidth": 1.6}
+    if rule == "kaiser" and model.total_variance:
+        ax.axhline(1 / free_shape(model.decomposition)[1], label="average column", **bound)
+    elif noise is not None:
+        chance = noise[:count] / model.total_variance
+        ax.stairs(chance, np.arange(len(chance) + 1) + 0.5, baseline=None, label="chance", **bound)
     if count <= _MOST_NUMBERED:
         for number, share in zip(numbers, shares, strict=True):
             ax.annotate(
@@ -44,13 +95,15 @@ def scree(
                 (number, share),
                 (0, 5),
                 textcoords="offset points",
-                ha="right" if number == 1 and count > 1 else "center",
+                ha="center",
                 fontsize=style.SMALL - (count > 7),
+                bbox=style.BACKING,
             )
     _mark(ax, keep, rule, 0.5)
     ax.set_xlim(0.3, count + 0.7)
-    ax.set_ylim(0, 1.08 * min(1.0, 1.2 * total[-1] or 1.0))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=style.SMALL)
+    ax.set_ylim(0, 1.1 * (ax.dataLim.ymax or 1.0))
+    if ax.get_legend_handles_labels()[0]:
+        style.legend_above(ax)
     return ax
 
 
@@ -90,9 +143,10 @@ def _tail_sums(parts: Any, rest: float) -> Any:
 
 def _count(model: Model, most: int, keep: int | None) -> int:
     style.indices(model, [1])
+    whole_number("most", most, 1)
     if keep is not None and not 0 <= keep <= model.n_components:
         raise InputError(f"keep must be from 0 to the model's {model.n_components}, not {keep!r}.")
-    return min(model.n_components, max(style.at_least_one(most), (keep or 0) + 1))
+    return min(model.n_components, max(most, (keep or 0) + 1))
 
 
 def _count_axes(ax: Axes | None, across: str, up: str) -> Axes:
@@ -106,5 +160,5 @@ def _count_axes(ax: Axes | None, across: str, up: str) -> Axes:
 
 def _mark(ax: Axes, keep: int | None, rule: str | None, shift: float) -> None:
     if keep is not None:
-        label = f"{style.plain(rule)}: {keep}" if rule else f"kept: {keep}"
+        label = f"{_RULE_NAMES.get(rule, style.plain(rule))}: {keep}" if rule else f"kept: {keep}"
         ax.axvline(keep + shift, color=style.ACCENT, linestyle="--", linewidth=1.2, label=label)

@@ -16,6 +16,7 @@ MANY_COLOURS = (
     *("#DDCC77", "#44AA99", "#AA4499", "#999933", "#000000"),
 )
 MAIN, ACCENT, INK, MUTED, FAINT = "#0072B2", "#D55E00", "#1F2933", "#9AA5B1", "#E4E7EB"
+BACKING = {"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.7, "linewidth": 0}
 SMALL = 8.5  # points, for labels and legends
 
 
@@ -35,6 +36,10 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
 def cross_hairs(ax: Axes) -> None:
     ax.axhline(0, color=FAINT, linewidth=1, zorder=0.5)
     ax.axvline(0, color=FAINT, linewidth=1, zorder=0.5)
+
+
+def legend_above(ax: Axes) -> None:
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=SMALL)
 
 
 def short(name: object, most: int = 28) -> str:
@@ -74,9 +79,3 @@ def plane(model: Model, components: Sequence[int]) -> list[int]:
     if isinstance(components, Integral) or len(set(components)) != 2 or len(components) != 2:
         raise InputError(f"components must be two numbers such as (1, 2), not {components!r}.")
     return indices(model, components)
-
-
-def at_least_one(most: int) -> int:
-    if not isinstance(most, Integral) or most < 1:
-        raise InputError(f"most must be a whole number from 1 up, not {most!r}.")
-    return most

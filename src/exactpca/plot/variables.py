@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
+from exactpca.analysis import interpretation
+from exactpca.analysis.checks import one_of, whole_number
 from exactpca.arrays import Array, Floats
-from exactpca.errors import InputError
 from exactpca.model import Model
 from exactpca.plot import style
 from exactpca.plot.labels import add_labels
@@ -27,14 +28,16 @@ def longest(vectors: Floats, most: int) -> Array:
     return np.argsort(-np.sum(vectors**2, axis=1), kind="stable")[:most]
 
 
-def correlations(model: Model, indices: list[int]) -> Floats:
-    """Columns by components, with 0 for a constant column."""
-    return np.nan_to_num(CORR[:, indices])
+def weightiest(values: Floats, most: int) -> Array:
+    """The components take turns to pick a column, or the first would pick them all."""
+    turns = np.argsort(-np.abs(values), axis=0, kind="stable")[:most].ravel()
+    return np.array(list(dict.fromkeys(turns))[:most])
 
 
 def arrows_to_show(model: Model, tips: Floats, most: int) -> Array:
     """The longest; but neighbours in a spectrum all point one way, so there an even spread."""
-    if len(tips) > style.at_least_one(most) and is_spectrum(model):
+    whole_number("most", most, 1)
+    if len(tips) > most and is_spectrum(model):
         return np.linspace(0, len(tips) - 1, most).round().astype(int)
     return longest(tips, most)
 
@@ -57,7 +60,7 @@ def correlation_circle(
 ) -> Axes:
     """Each column's correlations with two components: `most` as arrows, and the rest as dots."""
     pair = style.plane(model, components)
-    tips = correlations(model, pair)
+    tips = interpretation.correlations(model.decomposition.truncated(max(pair) + 1))[:, pair]
     chosen = arrows_to_show(model, tips, most)
     ax = style.axes(ax, (5.6, 5.6))
     ax.set_aspect("equal")
@@ -87,18 +90,18 @@ def loadings(
     `kind` is "bars" for the `most` weightiest columns, or "lines" across all columns, as for
     spectra. "auto" takes lines where many columns change smoothly from one to the next.
     """
-    if kind not in ("auto", "bars", "lines"):
-        raise InputError(f"kind must be 'auto', 'bars' or 'lines', not {kind!r}.")
+    one_of("kind", kind, ("auto", "bars", "lines"))
+    whole_number("most", most, 1)
     if components is None:
         components = (1, 2) if model.n_components > 1 else 1
     chosen = style.indices(model, np.atleast_1d(components).tolist())
-    values = model.components[chosen].T * np.sqrt(model.variances[chosen])
+    values = interpretation.loadings(model.decomposition.truncated(max(chosen) + 1))[:, chosen]
     titles = [style.component_title(model, j) for j in chosen]
     if kind == "lines" or (kind == "auto" and is_spectrum(model)):
         ax = _lines(ax, values, titles, column_names(model))
     else:
-        ax = _bars(ax, values, titles, column_names(model), style.at_least_one(most))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=style.SMALL)
+        ax = _bars(ax, values, titles, column_names(model), most)
+    style.legend_above(ax)
     return ax
 
 
@@ -114,9 +117,7 @@ def is_spectrum(model: Model) -> bool:
 def _bars(
     ax: Axes | None, values: Floats, titles: list[str], names: Sequence[str], most: int
 ) -> Axes:
-    # The components take turns to pick a column, or the first would pick them all.
-    turns = np.argsort(-np.abs(values), axis=0, kind="stable")[:most].ravel()
-    shown = sorted(list(dict.fromkeys(turns))[:most], key=lambda j: -values[j, 0])
+    shown = sorted(weightiest(values, most), key=lambda j: -values[j, 0])
     ax = style.axes(ax, (6.4, 1.6 + 0.28 * len(shown)))
     height, places = 0.8 / len(titles), np.arange(len(shown))
     for j, title in enumerate(titles):

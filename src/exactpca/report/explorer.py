@@ -10,7 +10,8 @@ from matplotlib.colors import to_hex
 from exactpca.arrays import Array, Floats
 from exactpca.plot import style
 from exactpca.plot.colouring import SCALE, Categories, Colouring, Scale
-from exactpca.report.study import Rows, Study
+from exactpca.report.rows import Rows
+from exactpca.report.study import Study
 
 _GAP = 65535  # the 16-bit step that stands for no value
 _MOST_ROWS, _MOST_LABEL_BYTES, _LONGEST_LABEL = 100_000, 3_200_000, 60

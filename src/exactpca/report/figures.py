@@ -14,6 +14,7 @@ from exactpca import plot
 from exactpca.plot.colouring import Categories
 from exactpca.plot.diagnostics import draw_distances
 from exactpca.plot.rows import ALL_LABELS, draw_biplot, draw_scores
+from exactpca.plot.spectrum import draw_scree
 from exactpca.plot.variables import is_spectrum
 from exactpca.report.study import Study
 from exactpca.report.words import the_first
@@ -77,16 +78,20 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
             "Biplot",
             "A row far along an arrow tends to be high in that column. Arrows are read on the top "
             "and right axes.",
-            lambda ax: draw_biplot(ax, model, [0, 1], xy, colouring, name, most=6 if spectrum else 10),
+            lambda ax: draw_biplot(
+                ax, model, [0, 1], xy, colouring, name, most=6 if spectrum else 10
+            ),
         )
-    rule = study.rule or ("parallel analysis" if study.above_noise else "80% rule")
+    own_rule = "parallel" if study.above_noise else "80% rule"
+    rule = study.rule if study.chosen else own_rule
+    with_chance = study.noise is not None and rule != "kaiser"
     yield _Sketch(
         "Scree plot",
-        "The share of the variance that each component holds. The dashed line marks the number "
-        "discussed in the findings.",
-        lambda ax: plot.scree(
-            varying, keep=study.keep, rule=study.rule if study.chosen else rule, ax=ax
-        ),
+        "The share of the variance that each component holds. The dashed line follows those "
+        "discussed in the findings."
+        + " Unrelated columns would pass “chance” 1 time in 20."
+        * with_chance,
+        lambda ax: draw_scree(ax, varying, study.keep, rule, study.noise),
     )
     yield _Sketch(
         "Loadings",
@@ -107,10 +112,10 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
         "loss is usually larger.",
         lambda ax: plot.reconstruction_error(varying, keep=study.keep, ax=ax),
     )
-    if rows is not None and (distances := rows.distances) is not None:
+    if rows is not None and (unusual := rows.unusual) is not None:
         yield _Sketch(
             "Unusual rows",
             f"T² is a row's distance from the centre within {the_first(study.keep)}, and Q is what "
             "they leave unexplained. In normal data about 1 row in 100 passes each dashed line.",
-            lambda ax: draw_distances(ax, distances, rows.positions, rows.label),
+            lambda ax: draw_distances(ax, unusual.distances, rows.positions, rows.label),
         )

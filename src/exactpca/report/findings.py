@@ -7,7 +7,8 @@ from exactpca.plot.colouring import Categories
 from exactpca.plot.style import percent, short
 from exactpca.plot.variables import is_spectrum
 from exactpca.report import outliers, redundancy
-from exactpca.report.study import Rows, Study
+from exactpca.report.rows import Rows
+from exactpca.report.study import USUAL_SHARE, Study, count_holding
 from exactpca.report.words import Finding, counted, listed, signed, the_first, verb
 
 _MOST_DESCRIBED, _MOST_DRIVERS = 4, 5
@@ -63,13 +64,17 @@ def _how_many(study: Study) -> list[str]:
     model, noise = study.model, study.above_noise
     k, totals = study.keep, np.cumsum(model.variance_ratios)
     held = f"{verb(k, 'hold')} {percent(totals[k - 1])} of the variance"
+    if model.rank == 1:
+        return ["There is only one direction in which the rows differ, so one component holds all."]
     if study.chosen:
         how = f"The rule “{short(study.rule)}” kept" if study.rule else "The fit was asked to keep"
         result = [f"{how} {counted(k, 'component')}, which {held}."]
     elif noise:
         result = [f"{the_first(k).capitalize()} {held}."]
     else:
-        result = [f"It takes {counted(k, 'component')} to hold {percent(totals[k - 1])} of the variance."]
+        result = [
+            f"It takes {counted(k, 'component')} to hold {percent(totals[k - 1])} of the variance."
+        ]
     if noise == 0:
         result.append(
             "No component is clearly larger than it would be if the columns were unrelated "
@@ -77,20 +82,24 @@ def _how_many(study: Study) -> list[str]:
         )
     elif noise is not None and study.chosen:
         result[0] += (
-            f" By parallel analysis, {the_first(noise)} {'is' if noise == 1 else 'are'} larger "
-            "than unrelated columns would give."
+            f" By parallel analysis, {'at least ' * (noise == model.n_components)}"
+            f"{the_first(noise)} {'is' if noise == 1 else 'are'} larger than unrelated columns "
+            "would give."
         )
     elif noise is not None:
         result[0] += (
-            f" Only {'it is' if k == 1 else 'these are'} larger than unrelated columns would give "
-            "(parallel analysis). That is a guide: a smaller component can still have a meaning."
+            f" {'It is' if k == 1 else 'They are'} larger than unrelated columns would give"
+            f"{f', and PC{k + 1} is not' * (k < model.n_components)} (parallel analysis). That is "
+            "a guide: a smaller component can still have a meaning."
         )
     elif not study.chosen:
         result[0] += " That is a rule of thumb (80%), not a test against chance."
-    steps = {min(2, study.shown), *(int(np.searchsorted(totals, s)) + 1 for s in (0.8, 0.95))}
+    steps = {min(2, study.shown), *(count_holding(model, s) for s in (USUAL_SHARE, 0.95))}
     others = [j for j in sorted(steps) if j != k and j <= len(totals)]
     if others:
-        parts = [f"{counted(j, 'component')} {verb(j, 'hold')} {percent(totals[j - 1])}" for j in others]
+        parts = [
+            f"{counted(j, 'component')} {verb(j, 'hold')} {percent(totals[j - 1])}" for j in others
+        ]
         result.append(f"For comparison, {listed(parts)}.")
     return result + _groups(study.rows, len(_described(study)))
 
@@ -177,7 +186,9 @@ def _bands(study: Study, j: int) -> str:
     weights = study.model.components[j]
     signs = np.sign(weights) * (np.abs(weights) >= np.abs(weights).max() / 2)
     runs = np.split(np.arange(len(signs)), np.flatnonzero(np.diff(signs)) + 1)
-    runs = sorted((run for run in runs if signs[run[0]]), key=lambda run: -np.sum(weights[run] ** 2))
+    runs = sorted(
+        (run for run in runs if signs[run[0]]), key=lambda run: -np.sum(weights[run] ** 2)
+    )
     parts = []
     for way, sign in ("rises", 1), ("falls", -1):
         spans = [

@@ -15,7 +15,8 @@ from exactpca.report import accuracy
 from exactpca.report.explorer import explorer_of
 from exactpca.report.figures import figures_of
 from exactpca.report.findings import findings_of
-from exactpca.report.study import Study, study_of
+from exactpca.report.rows import About
+from exactpca.report.study import study_of
 from exactpca.report.tables import tables_of
 from exactpca.report.words import counted
 from exactpca.text import printable
@@ -30,6 +31,7 @@ def write_report(
     row_labels: Any = None,
     groups: Any = None,
     group_name: str | None = None,
+    weights: Any = None,
     reading: Sequence[str] | None = None,
     rotation: Any = None,
     rule: str | None = None,
@@ -43,6 +45,7 @@ def write_report(
         row_labels: One name a row.
         groups: One value a row, to colour by. Text and a few repeated numbers are categories.
         group_name: What `groups` are. By default, their own name if they have one.
+        weights: Those of the fit, if it had any. They make the rows worth fewer against chance.
         reading: Sentences on how the data was read.
         rotation: The result of `model.rotate`.
         rule: The name of the rule that chose the number of components.
@@ -51,7 +54,7 @@ def write_report(
     if isinstance(data, str | os.PathLike) and _same_file(data, path):
         raise InputError(f"The report would replace the data, {printable(path)}. Choose another.")
     with atomic.replacing(path) as scratch:
-        study = study_of(model, data, row_labels, groups, group_name, rule)
+        study = study_of(model, data, About(row_labels, groups, group_name), weights, rule)
         package = files(__package__)
         template, css, script = (
             package.joinpath(name).read_text("utf-8")
@@ -64,11 +67,11 @@ def write_report(
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         page = environment.from_string(template).render(
             title=printable(title or "PCA report"),
-            facts=_facts(study),
+            facts=_facts(model),
             findings=findings_of(study),
             explorer=explorer_of(study),
             figures=figures_of(study),
-            tables=tables_of(study, rotation),
+            tables=list(tables_of(study, rotation)),
             reading=[printable(sentence) for sentence in reading or ()],
             accuracy=accuracy.sentences(model),
             version=__version__,
@@ -83,8 +86,8 @@ def _same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bo
     return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
 
 
-def _facts(study: Study) -> list[str]:
-    model, fitted = study.model, study.model.decomposition
+def _facts(model: Model) -> list[str]:
+    fitted = model.decomposition
     steps = model.labels.preparation.steps if model.labels.preparation else ()
     centring = "centred" if fitted.centered else "not centred"
     return [

@@ -1,10 +1,13 @@
 """Columns that add nothing, or little, to the others."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from exactpca.analysis import interpretation
 from exactpca.analysis.relations import null_directions
 from exactpca.model import Model
-from exactpca.plot.variables import correlations, is_spectrum
+from exactpca.plot.variables import is_spectrum
 from exactpca.report.study import Study
 from exactpca.report.words import counted, listed, signed
 
@@ -13,7 +16,7 @@ _STRONG = 0.9
 
 
 def sentences(study: Study) -> list[str]:
-    model, whole = study.model, study.whole
+    model = study.model
     constant = np.flatnonzero(model.decomposition.column_variances == 0)
     varying, result = len(model.mean) - len(constant), []
     if len(constant):
@@ -29,12 +32,13 @@ def sentences(study: Study) -> list[str]:
             f"the {varying:,} varying columns are bound to be combinations of one another. That "
             "says nothing about new rows."
         )
-    elif whole is not None:
-        result += _relations(whole, len(constant))
-    if whole is None or len(model.mean) > _MOST_PAIRED:
-        reason = "need all the components, or the data" if study.rows is None else "take too long"
-        return [*result, f"The columns were not compared in pairs, which would {reason}."]
-    return result + _pairs(study, whole)
+    elif study.is_complete:
+        result += _relations(model, len(constant))
+    if len(model.mean) > _MOST_PAIRED:
+        return [*result, f"More than {_MOST_PAIRED:,} columns are not compared in pairs."]
+    if not study.is_complete:
+        return [*result, "Comparing the columns needs all the components, or the fitted rows."]
+    return result + _pairs(study)
 
 
 def _relations(whole: Model, constants: int) -> list[str]:
@@ -42,7 +46,8 @@ def _relations(whole: Model, constants: int) -> list[str]:
     count = len(whole.mean) - whole.rank - constants
     if not count:
         return ["No column is an exact combination of others."]
-    found = null_directions(whole.decomposition, whole.labels, constants + _MOST_NAMED).relations
+    fitted = replace(whole.decomposition, scales=whole.scales)
+    found = null_directions(fitted, whole.labels, constants + _MOST_NAMED).relations
     names, variances = whole.labels.columns(len(whole.mean)), whole.decomposition.column_variances
     skipped = tuple(f"{names[j]} = " for j in np.flatnonzero(variances == 0))
     shown = [
@@ -52,11 +57,13 @@ def _relations(whole: Model, constants: int) -> list[str]:
     ][:_MOST_NAMED]
     more = f"; and {count - len(shown):,} more" * (count > len(shown))
     offset = ", apart from a constant" * (whole.accuracy.passes == 0)
-    return [f"{counted(count, 'column')} can be computed exactly from others{offset}: {'; '.join(shown)}{more}."]
+    return [
+        f"{counted(count, 'column')} can be computed exactly from others{offset}: {'; '.join(shown)}{more}."
+    ]
 
 
-def _pairs(study: Study, whole: Model) -> list[str]:
-    with_components = correlations(whole, list(range(whole.n_components)))
+def _pairs(study: Study) -> list[str]:
+    with_components = interpretation.correlations(study.model.decomposition)
     matrix = np.triu(with_components @ with_components.T, 1)
     sizes = np.abs(matrix).ravel()
     strong = np.flatnonzero(sizes >= _STRONG)

@@ -1,0 +1,116 @@
+"""The T²/Q chart."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from exactpca.analysis import gaps, monitoring
+from exactpca.analysis.checks import one_of
+from exactpca.analysis.limits import Limits
+from exactpca.arrays import Array, Floats
+from exactpca.model import Model
+from exactpca.plot import style
+from exactpca.plot.colouring import Categories, one_a_row
+from exactpca.plot.labels import add_labels
+from exactpca.plot.points import draw_points
+
+_MOST_NAMED, _MOST_STEPS = 8, 2_000
+_LEAST_RATIO = 1e-3  # a row at the very centre must not stretch the logarithmic axis
+
+
+class Distances(NamedTuple):
+    """Each row's T² and Q, NaN for a row that the model leaves out."""
+
+    values: Floats
+    limits: Limits
+    has_residual: bool  # False where the components rebuild these rows, and Q is only rounding
+
+    def ratios(self, limits: Limits | None = None) -> Floats:
+        """Both as multiples of their limits."""
+        limits = limits or self.limits
+        return np.asarray(self.values / [limits.t2, limits.q])
+
+
+def distances_of(model: Model, data: Any, limits: Limits) -> Distances:
+    fitted = model.decomposition
+    with gaps.open_rows(data, fitted, model.labels, model.missing) as opened:
+        values = monitoring.statistics(fitted, opened.source, model.missing != "error")
+    left_over = fitted.residual_powers[0] > 0 or (values[:, 1] > limits.q).any()
+    return Distances(values, limits, bool(left_over))
+
+
+def monitor(
+    model: Model,
+    data: Any,
+    alpha: float = 0.01,
+    *,
+    kind: str = "distances",
+    labels: Any = None,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """Each row's Hotelling T² and residual Q, with the limits of `model.limits(alpha, **options)`.
+
+    Args:
+        kind: "distances" draws Q against T², and names the rows furthest past a limit. "sequence"
+            is a control chart: both statistics, as multiples of their limits, row by row.
+        labels: One name a row. By default, the rows are numbered from 1.
+    """
+    one_of("kind", kind, ("distances", "sequence"))
+    distances = distances_of(model, data, model.limits(alpha, **options))
+    count = len(distances.values)
+    names = np.arange(1, count + 1) if labels is None else one_a_row(labels, count, "labels")
+    if kind == "sequence":
+        return _sequence(ax, distances)
+    return draw_distances(ax, distances, np.arange(count), names.__getitem__)
+
+
+def draw_distances(
+    ax: Axes | None, distances: Distances, positions: Array, label: Callable[[int], object]
+) -> Axes:
+    """Q against T², or T² against the rows' `positions` where there is no Q."""
+    ax, limits = style.axes(ax), distances.limits
+    line: dict[str, Any] = {"color": style.ACCENT, "linestyle": "--", "linewidth": 1}
+    known = np.flatnonzero(np.isfinite(distances.values).all(axis=1))
+    xy, excess = distances.values[known], distances.ratios()[known].max(axis=1)
+    if distances.has_residual:
+        ax.set(xlabel="T² (distance within the components)", ylabel="Q (distance from them)")
+        ax.axvline(limits.t2, **line)
+        corner = (limits.t2, limits.q)
+    else:
+        xy = np.column_stack([positions[known] + 1, xy[:, 0]])
+        ax.set(xlabel="Row", ylabel="T² (the components leave no Q)")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        corner = (1, limits.t2)
+    ax.axhline(corner[1], label=f"limit, α = {limits.alpha:g}", **line)
+    draw_points(ax, xy, Categories((excess > 1).astype(np.intp), ["within", "past"], 2))
+    right, top = np.vstack([xy, corner]).max(axis=0)
+    ax.set(xlim=(-0.02 * right, 1.12 * right), ylim=(-0.02 * top, 1.1 * top))
+    worst = np.argsort(-excess, kind="stable")[: min(_MOST_NAMED, int((excess > 1).sum()))]
+    add_labels(ax, xy[worst], [label(int(row)) for row in known[worst]])
+    style.legend_above(ax)
+    return ax
+
+
+def _sequence(ax: Axes | None, distances: Distances) -> Axes:
+    ax, ratios = style.axes(ax, (7.2, 4.0)), distances.ratios().clip(_LEAST_RATIO)
+    step = -(-len(ratios) // _MOST_STEPS) or 1
+    starts = np.arange(0, len(ratios), step)
+    names = ("T²", "Q")[: 1 + distances.has_residual]
+    for name, values, colour in zip(names, ratios.T, style.FEW_COLOURS, strict=False):
+        if step == 1:
+            ax.plot(starts + 1, values, ".-", color=colour, lw=0.8, markersize=2, label=name)
+        else:  # each stretch's whole range, so that no alarm is lost
+            low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+            ax.fill_between(starts + 1, low, high, color=colour, alpha=0.6, lw=0.6, label=name)
+    label = f"limit, α = {distances.limits.alpha:g}"
+    ax.axhline(1, color=style.INK, linestyle="--", linewidth=1, label=label)
+    ax.set(xlabel="Row", ylabel="Multiple of the limit", yscale="log")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    style.legend_above(ax)
+    return ax

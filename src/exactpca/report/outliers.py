@@ -1,0 +1,42 @@
+"""Rows that stand out."""
+
+from exactpca.plot.style import short
+from exactpca.report.rows import Extreme, Rows
+from exactpca.report.study import Study
+from exactpca.report.words import counted, listed, the_first, verb
+
+_MOST_NAMED, _MANY = 3, 0.02
+_CHANCE = "than chance would put any row of normally distributed data"
+
+
+def sentences(study: Study) -> list[str]:
+    rows = study.rows
+    if rows is None:
+        return []
+    if not study.model.decomposition.centered:
+        return ["Rows are judged only for centred data."]
+    if (unusual := rows.unusual) is None:
+        return [f"There are too few rows to judge any against {the_first(study.keep)}."]
+    if not unusual.count:
+        furthest = [rows.label(extreme.row) for extreme in unusual.extremes[:_MOST_NAMED]]
+        result = [f"None lies further out {_CHANCE}."]
+        if len(furthest) == _MOST_NAMED:
+            result[0] += f" The most unusual are {listed(furthest)}."
+        return result
+    count, total = unusual.count, len(rows.scores)
+    result = [f"{counted(count, 'row')} of {total:,} {verb(count, 'lie')} further out {_CHANCE}."]
+    if count > max(_MOST_NAMED, _MANY * total):
+        result[0] += " So many suggest skewed columns or distinct groups, rather than mistakes."
+    elif count > _MOST_NAMED:
+        result[0] += f" These are the furthest {_MOST_NAMED}:"
+    named = unusual.extremes[: min(count, _MOST_NAMED)]
+    return result + [_described(study, rows, extreme) for extreme in named]
+
+
+def _described(study: Study, rows: Rows, extreme: Extreme) -> str:
+    how = "is far out along" if extreme.statistic == "t2" else "does not fit"
+    label = rows.label(extreme.row)
+    return (
+        f"{label.capitalize() if rows.labels is None else label} {how} {the_first(study.keep)}, "
+        f"most of all in {short(extreme.column, 40)}."
+    )

@@ -1,0 +1,139 @@
+"""Everything that the report computes about the rows, once."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactpca import memory
+from exactpca.analysis import monitoring
+from exactpca.analysis.limits import Limits
+from exactpca.analysis.rows import gathered, origin
+from exactpca.arrays import Array, Floats
+from exactpca.errors import InputError
+from exactpca.inputs import Opened
+from exactpca.inputs.opened import as_is
+from exactpca.model import Model
+from exactpca.plot.colouring import Colouring, colouring_of, one_a_row
+from exactpca.plot.diagnostics import Distances, distances_of
+from exactpca.plot.style import short
+from exactpca.plot.variables import weightiest
+
+_MOST_COLUMNS, _MOST_LISTED, _BYTES_A_ROW = 16, 10, 500
+_CHART_ALPHA, _ANY_ALPHA = 0.01, 0.05
+
+
+class About(NamedTuple):
+    """What the user says of the rows."""
+
+    labels: Any
+    groups: Any
+    group_name: str | None
+
+
+class Extreme(NamedTuple):
+    row: int  # among the scored rows
+    stands_out: bool
+    statistic: str  # "t2" or "q", whichever is nearer to its limit, or further past it
+    column: str  # the one that adds most to that statistic
+
+
+class Unusual(NamedTuple):
+    distances: Distances
+    count: int  # of the rows past a limit that 1 normal data set in 20 passes at all
+    extremes: list[Extreme]  # the furthest first
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows that have scores."""
+
+    scores: Floats
+    positions: Array  # in the data, from 0
+    labels: Array | None
+    colouring: Colouring | None
+    group_name: str
+    columns: dict[int, Floats]  # the values of the weightiest columns, to colour by
+    unusual: Unusual | None
+
+    def label(self, row: int) -> str:
+        own = "" if self.labels is None else short(self.labels[row], 40)
+        return own or f"row {self.positions[row] + 1}"
+
+
+def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -> Rows:
+    total = opened.source.n_rows or model.n_samples
+    memory.require(_BYTES_A_ROW * total, f"A report of {total:,} rows", "Give it a sample of them.")
+    scored = model.truncate(shown).transform(opened)
+    scores = np.asarray(scored, np.float64)
+    known = np.isfinite(scores).all(axis=1)
+    if not known.any():
+        raise InputError("The data has no row without a gap. Fit with missing='impute'.")
+    opened = opened._replace(wrap=as_is)
+    chosen = np.sort(weightiest(model.components[:shown].T, _MOST_COLUMNS))
+    p = len(model.mean)
+    values = opened.source.map_rows(
+        lambda rows: rows[:, chosen], origin(p), len(chosen), keep_gaps=True, dtype=np.float64
+    )
+    name = about.group_name or getattr(about.groups, "name", None) or "group"
+    return Rows(
+        scores[known],
+        np.flatnonzero(known),
+        _labels(_index_of(scored) if about.labels is None else about.labels, known),
+        None if about.groups is None else colouring_of(about.groups, known),
+        short(name, 40),
+        dict(zip(chosen.tolist(), gathered(values)[known].T, strict=True)),
+        _unusual(model.truncate(keep), opened, known),
+    )
+
+
+def _index_of(scored: Any) -> Any:
+    """The names that a frame's or a file's rows came with. Numbers from 0 are no names."""
+    index = getattr(scored, "index", None)
+    if index is None or np.array_equal(index, np.arange(len(index))):
+        return None
+    return index.astype(str) if index.nlevels == 1 else index.map(str)
+
+
+def _labels(labels: Any, known: Array) -> Array | None:
+    import pandas as pd
+
+    if labels is None:
+        return None
+    labels = one_a_row(labels, len(known), "row_labels")
+    if labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)) + 1):
+        return None
+    return np.where(pd.isna(labels), "", labels.astype(object))[known]
+
+
+def _unusual(model: Model, opened: Opened, known: Array) -> Unusual | None:
+    fitted, count = model.decomposition, int(known.sum())
+    if not fitted.centered or model.n_components > model.n_samples - 3:
+        return None
+    # Rows that shaped the model lie nearer to it than new ones, and have their own limits.
+    formulas: dict[str, Any] = {}
+    if count == model.n_samples:
+        has_cubes = np.isfinite(fitted.residual_powers[2])
+        formulas = {"t2_formula": "beta", "q_formula": "pearson" if has_cubes else "box"}
+    distances = distances_of(model, opened, model.limits(_CHART_ALPHA, **formulas))
+    tests = count * (1 + distances.has_residual)
+    strict = model.limits(_ANY_ALPHA / tests, **formulas)
+    ratios = np.where(known[:, None], distances.ratios(strict), 0)
+    excess = ratios.max(axis=1)
+    furthest = np.argsort(-excess, kind="stable")[: min(_MOST_LISTED, np.count_nonzero(excess))]
+    causes = _causes(model, opened, strict, 0.999 * excess[furthest].min(initial=1))
+    extremes = []
+    for position in furthest.tolist():
+        statistic = monitoring.STATISTICS[ratios[position].argmax()]
+        row, past = int(known[:position].sum()), bool(excess[position] > 1)
+        extremes.append(Extreme(row, past, statistic, causes[position, statistic]))
+    distances = distances._replace(values=distances.values[known])
+    return Unusual(distances, int(np.sum(excess > 1)), extremes)
+
+
+def _causes(model: Model, opened: Opened, limits: Limits, part: float) -> Any:
+    """By row and statistic, the column that adds most, wherever `part` of a limit is passed."""
+    lowered = limits._replace(t2=part * limits.t2, q=part * limits.q)
+    labels = model.labels._replace(library="pandas")
+    alarms = monitoring.alarms(model.decomposition, opened, True, labels, lowered, 1)
+    return alarms.set_index(["row", "statistic"])["variable"]
