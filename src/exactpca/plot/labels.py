@@ -14,7 +14,7 @@ from exactpca.plot.style import BACKING, INK, MUTED, SMALL, plain
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
 _GAPS = np.array([3, 8, 14, 22, 32, 44, 58, 74])  # points from the anchor to the label's edge
 _COSTS = (_GAPS[:, None] + 5 * np.abs(_TURNS)).ravel()
-_LEADER_FROM, _PADDING = 10, 1.0
+_LEADER_FROM, _PADDING, _COVERING = 10, 1.5, 25
 
 
 class _Placer(Artist):
@@ -24,12 +24,14 @@ class _Placer(Artist):
         super().__init__()
         self.ax = ax
         self.labels: list[Annotation] = []
+        self.shafts = np.empty((0, 2))  # points that a label had better not cover
         self.set_zorder(-1)
         self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:
         ax, point = self.ax, self.ax.figure.dpi / 72
         anchors = ax.transData.transform([label.xy for label in self.labels]) / point
+        shafts = ax.transData.transform(self.shafts) / point
         low, high = ax.bbox.get_points() / point
         middle = (low + high) / 2
         if ax.get_xscale() == ax.get_yscale() == "linear":
@@ -47,7 +49,8 @@ class _Placer(Artist):
             if not free.any():
                 label.set_visible(False)
                 continue
-            best = int(np.where(free, _COSTS, np.inf).argmin())
+            covers = (np.abs(spots[:, None] - shafts) < half).all(axis=2).any(axis=1)
+            best = int(np.where(free, _COSTS + _COVERING * covers, np.inf).argmin())
             label.xyann = tuple(offsets[best])
             assert label.arrow_patch is not None
             label.arrow_patch.set_visible(_GAPS[best // len(_TURNS)] >= _LEADER_FROM)
@@ -63,13 +66,19 @@ def _offsets(outward: Floats, half: Floats) -> Floats:
     return offsets
 
 
-def add_labels(ax: Axes, points: Floats, names: Sequence[object], colour: str = INK) -> None:
-    """Earlier labels get the better places. One for which there is no room is left out."""
+def add_labels(ax: Axes, points: Floats, names: Sequence[object], arrows: bool = False) -> None:
+    """Earlier labels get the better places. One for which there is no room is left out.
+
+    With `arrows`, they also try to keep off the lines from the origin to the points.
+    """
     if not len(names):
         return
     placer = next((artist for artist in ax.artists if isinstance(artist, _Placer)), None)
     if placer is None:
         ax.add_artist(placer := _Placer(ax))
+    if arrows:
+        along = np.linspace(0, 1, 25)[:, None, None] * points
+        placer.shafts = np.vstack([placer.shafts, along.reshape(-1, 2)])
     for (x, y), name in zip(points, names, strict=True):
         label = ax.annotate(
             plain(name),
@@ -78,7 +87,7 @@ def add_labels(ax: Axes, points: Floats, names: Sequence[object], colour: str = 
             textcoords="offset points",
             ha="center",
             va="center",
-            color=colour,
+            color=INK,
             fontsize=SMALL,
             zorder=5,
             bbox=BACKING,

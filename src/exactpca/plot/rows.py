@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from exactpca.analysis import gaps
 from exactpca.analysis.checks import one_of, probability
+from exactpca.analysis.rows import gathered
 from exactpca.arrays import Array, Floats
 from exactpca.model import Model
 from exactpca.plot import style
@@ -23,7 +25,7 @@ def leading_scores(model: Model, data: Any, count: int) -> Floats:
     """The first `count` scores as an array, NaN for a row that the model leaves out."""
     if model.missing == "impute":  # gaps are estimated from all the components
         data = gaps.open_rows(data, model.decomposition, model.labels, model.missing)
-    return np.asarray(model.truncate(count).transform(data), np.float64)
+    return gathered(model.truncate(count).transform(data)).astype(np.float64, copy=False)
 
 
 def scores(
@@ -135,6 +137,8 @@ def draw_biplot(
     top.set_xlabel(
         "arrows: loadings" if kind == "covariance" else "arrows: components", fontsize=style.SMALL
     )
+    for axis in top.xaxis, right.yaxis:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     for side in top, right:
         side.tick_params(color=style.MUTED, labelsize=style.SMALL)
         side.spines[:].set_color(style.MUTED)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from exactpca.analysis import choosing, parallel
 from exactpca.analysis.checks import whole_number
@@ -79,7 +79,7 @@ def draw_scree(
     ax.bar(numbers, shares, 0.72, color=colours)
     total = np.cumsum(shares)
     # Where the variance is spread thinly, the running total would flatten the bars.
-    with_total = shares[0] > 0.2 * total[-1] or count <= _MOST_NUMBERED
+    with_total = shares[0] > 0.3 * total[-1] or count <= _MOST_NUMBERED
     if with_total:
         ax.plot(numbers, total, "o-", color=style.INK, lw=1.2, ms=3.5, label="running total")
     bound: dict[str, Any] = {"color": style.FEW_COLOURS[1], "linewidth": 1.6}
@@ -95,12 +95,12 @@ def draw_scree(
                 (number, share),
                 (0, 5),
                 textcoords="offset points",
-                ha="center",
+                ha="right" if number == 1 < count else "center",  # clear of the running total
                 fontsize=style.SMALL - (count > 7),
                 bbox=style.BACKING,
             )
     _mark(ax, keep, rule, 0.5)
-    ax.set_xlim(0.3, count + 0.7)
+    ax.set_xlim(0.45 - 0.025 * count, count + 0.7)
     ax.set_ylim(0, 1.1 * (ax.dataLim.ymax or 1.0))
     if ax.get_legend_handles_labels()[0]:
         style.legend_above(ax)
@@ -153,12 +153,12 @@ def _count_axes(ax: Axes | None, across: str, up: str) -> Axes:
     ax = style.axes(ax)
     ax.set(xlabel=across, ylabel=up)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
     ax.grid(axis="y", color=style.FAINT)
     return ax
 
 
 def _mark(ax: Axes, keep: int | None, rule: str | None, shift: float) -> None:
     if keep is not None:
-        label = f"{_RULE_NAMES.get(rule, style.plain(rule))}: {keep}" if rule else f"kept: {keep}"
+        label = f"{_RULE_NAMES.get(rule, style.plain(rule))}: {keep}" if rule else f"k = {keep}"
         ax.axvline(keep + shift, color=style.ACCENT, linestyle="--", linewidth=1.2, label=label)

@@ -16,6 +16,7 @@ from exactpca.plot.labels import add_labels
 from exactpca.plot.points import draw_points
 
 _FEWEST_CHANNELS, _ROUGHEST = 30, 0.1
+_CANDIDATES, _SECTORS, _CROWDING = 20, 12, 0.75  # an arrow counts less beside longer ones
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -35,11 +36,15 @@ def weightiest(values: Floats, most: int) -> Array:
 
 
 def arrows_to_show(model: Model, tips: Floats, most: int) -> Array:
-    """The longest; but neighbours in a spectrum all point one way, so there an even spread."""
+    """The longest of each direction in turn; along a spectrum, an even spread."""
     whole_number("most", most, 1)
     if len(tips) > most and is_spectrum(model):
         return np.linspace(0, len(tips) - 1, most).round().astype(int)
-    return longest(tips, most)
+    candidates = longest(tips, _CANDIDATES * most)
+    lengths = np.hypot(*tips[candidates].T)
+    sectors = np.rint(np.arctan2(*tips[candidates].T) / (2 * np.pi) * _SECTORS) % _SECTORS
+    ahead = np.tril(sectors[:, None] == sectors, -1).sum(axis=1)
+    return candidates[np.sort(np.argsort(-lengths * _CROWDING**ahead, kind="stable")[:most])]
 
 
 def draw_arrows(ax: Axes, model: Model, tips: Floats, chosen: Array, colour: str) -> None:
@@ -52,7 +57,7 @@ def draw_arrows(ax: Axes, model: Model, tips: Floats, chosen: Array, colour: str
         ax.add_artist(arrow)
     ax.update_datalim([(0, 0), *tips[chosen]])
     ax.autoscale_view()
-    add_labels(ax, tips[chosen], [names[j] for j in chosen])
+    add_labels(ax, tips[chosen], [names[j] for j in chosen], arrows=True)
 
 
 def correlation_circle(
@@ -69,7 +74,7 @@ def correlation_circle(
     if len(rest := np.delete(tips, chosen, axis=0)):
         draw_points(ax, rest, None, opacity=0.25)
     draw_arrows(ax, model, tips, chosen, style.MAIN)
-    ticks, limits = np.linspace(-1, 1, 5), (-1.3, 1.3)
+    ticks, limits = np.linspace(-1, 1, 5), (-1.25, 1.25)
     ax.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
     measure = "Correlation" if model.decomposition.centered else "Uncentred correlation"
     ax.set_xlabel(f"{measure} with {style.component_title(model, pair[0])}")

@@ -5,7 +5,7 @@
   const data = JSON.parse(byId("rows").textContent);
   const [across, up, colour, tip, key] = ["across", "up", "colour", "tip", "key"].map(byId);
   const canvas = document.querySelector("#explorer .plot canvas");
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
   const MARGIN = { left: 64, right: 12, top: 10, bottom: 46 };
   const REACH = 14; // pixels within which the pointer picks a row
   const GAP = 65535;

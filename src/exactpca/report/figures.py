@@ -26,7 +26,8 @@ _STYLE = {
     "svg.hashsalt": "exactpca",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial", "sans-serif"],
 }
-_SIZE, _WIDE_SIZE = (6.0, 4.5), (12.0, 5.6)
+_WIDTH, _HEIGHT, _MAP_HEIGHT = 6.0, 4.5, 6.8
+_FEW_LABELS, _SHORT_NAME = 20, 14
 
 
 class Picture(NamedTuple):
@@ -41,16 +42,20 @@ class _Sketch(NamedTuple):
     caption: str
     draw: Callable[[Axes], object]
     wide: bool = False
+    height: float = _HEIGHT
 
 
 def figures_of(study: Study) -> list[Picture]:
+    sketches = list(_sketches(study))
+    if sum(not sketch.wide for sketch in sketches) % 2:  # the page has two columns
+        sketches[-1] = sketches[-1]._replace(wide=True)
     with styles.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        return [Picture(s.title, s.caption, _image(s), s.wide) for s in _sketches(study)]
+        return [Picture(s.title, s.caption, _image(s), s.wide) for s in sketches]
 
 
 def _image(sketch: _Sketch) -> str:
-    figure = Figure(_WIDE_SIZE if sketch.wide else _SIZE, layout="constrained")
+    figure = Figure((_WIDTH * (1 + sketch.wide), sketch.height), layout="constrained")
     sketch.draw(figure.add_subplot())
     figure.savefig(file := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
     return base64.b64encode(file.getvalue()).decode()
@@ -64,6 +69,12 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
     spectrum = is_spectrum(model)
     if rows is not None and study.shown > 1:
         xy, colouring, name = rows.scores[:, :2], rows.colouring, rows.group_name
+        labels = rows.labels if len(xy) <= ALL_LABELS else None
+        long_key = isinstance(colouring, Categories) and (
+            max(map(len, [name, *colouring.names])) > _SHORT_NAME
+        )
+        wide = long_key or (labels is not None and len(xy) > _FEW_LABELS)
+        height = _MAP_HEIGHT if wide else _HEIGHT
         ellipses = (
             " An ellipse should hold 95% of its group's rows, if the group is normal; it is drawn "
             "for five rows or more."
@@ -71,24 +82,27 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
         yield _Sketch(
             "Scores",
             f"Rows that lie close together are alike, as far as two components show.{ellipses}",
-            lambda ax: draw_scores(ax, model, [0, 1], xy, colouring, name, rows.labels),
-            wide=rows.labels is not None and 20 < len(xy) <= ALL_LABELS,
+            lambda ax: draw_scores(ax, model, [0, 1], xy, colouring, name, labels),
+            wide,
+            height,
         )
         yield _Sketch(
             "Biplot",
             "A row far along an arrow tends to be high in that column. Arrows are read on the top "
             "and right axes.",
             lambda ax: draw_biplot(
-                ax, model, [0, 1], xy, colouring, name, most=6 if spectrum else 10
+                ax, model, [0, 1], xy, colouring, name, most=6 if spectrum else 12
             ),
+            long_key,
+            height if long_key else _HEIGHT,
         )
     own_rule = "parallel" if study.above_noise else "80% rule"
     rule = study.rule if study.chosen else own_rule
     with_chance = study.noise is not None and rule != "kaiser"
     yield _Sketch(
         "Scree plot",
-        "The share of the variance that each component holds. The dashed line follows those "
-        "discussed in the findings."
+        "The share of the variance that each component holds. The findings count those "
+        "before the dashed line."
         + " Unrelated columns would pass “chance” 1 time in 20."
         * with_chance,
         lambda ax: draw_scree(ax, varying, study.keep, rule, study.noise),
@@ -108,7 +122,7 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
         )
     yield _Sketch(
         "Reconstruction error",
-        "What is lost when these rows are rebuilt from their first components. For new rows the "
+        "What is lost when the fitted rows are rebuilt from k components. For new rows the "
         "loss is usually larger.",
         lambda ax: plot.reconstruction_error(varying, keep=study.keep, ax=ax),
     )
@@ -116,6 +130,6 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
         yield _Sketch(
             "Unusual rows",
             f"T² is a row's distance from the centre within {the_first(study.keep)}, and Q is what "
-            "they leave unexplained. In normal data about 1 row in 100 passes each dashed line.",
+            "is left unexplained. In normal data about 1 row in 100 passes each dashed line.",
             lambda ax: draw_distances(ax, unusual.distances, rows.positions, rows.label),
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactpca.arrays import Array, Floats
+from exactpca.arrays import Array
 from exactpca.plot.colouring import Categories
 from exactpca.plot.style import percent, short
 from exactpca.plot.variables import is_spectrum
@@ -38,9 +38,10 @@ def _cautions(study: Study) -> list[str]:
             "The data was not centred. “Variance” here is the mean square about zero, and the "
             "first component mostly describes the average row."
         )
-    elif fitted.scales is None and len(variances) > 1:
+    elif fitted.scales is None:
         share = variances[top] / variances.sum()
-        if share > 0.5 and variances[top] > 10 * np.delete(variances, top).mean():
+        others = np.sort(variances[variances > 0])[:-1]
+        if share > 1 / 3 and len(others) and variances[top] > 10 * np.median(others):
             result.append(
                 f"The columns were not scaled, and {study.names[top]} alone holds "
                 f"{percent(share)} of the variance. If the columns have different units, the "
@@ -167,18 +168,10 @@ def _columns(study: Study, j: int) -> str:
 
     sides = (("rises", order[weights[order] > 0]), ("falls", order[weights[order] < 0]))
     text = ", and ".join(f"{way} with {named(chosen)}" for way, chosen in sides if len(chosen))
-    if (share := squares[order].sum()) < 0.5:
-        text += (
-            f". It is spread widely: {'these make' if len(order) > 1 else 'this makes'} up "
-            f"{percent(share)} of it, and half takes {len(_half(squares)):,} columns"
-        )
+    if squares[order].sum() < 0.5:
+        half = np.searchsorted(np.cumsum(np.sort(squares)[::-1]), 0.5) + 1
+        text += f", among others: it takes {half:,} columns to make up half of it"
     return text
-
-
-def _half(squares: Floats) -> Array:
-    """The fewest columns that make up half of a component."""
-    order = np.argsort(-squares, kind="stable")
-    return order[: np.searchsorted(np.cumsum(squares[order]), 0.5) + 1]
 
 
 def _bands(study: Study, j: int) -> str:

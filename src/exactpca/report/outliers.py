@@ -3,10 +3,10 @@
 from exactpca.plot.style import short
 from exactpca.report.rows import Extreme, Rows
 from exactpca.report.study import Study
-from exactpca.report.words import counted, listed, the_first, verb
+from exactpca.report.words import listed, the_first, verb
 
 _MOST_NAMED, _MANY = 3, 0.02
-_CHANCE = "than chance would put any row of normally distributed data"
+_CHANCE = "than chance would explain in normally distributed data"
 
 
 def sentences(study: Study) -> list[str]:
@@ -24,9 +24,9 @@ def sentences(study: Study) -> list[str]:
             result[0] += f" The most unusual are {listed(furthest)}."
         return result
     count, total = unusual.count, len(rows.scores)
-    result = [f"{counted(count, 'row')} of {total:,} {verb(count, 'lie')} further out {_CHANCE}."]
+    result = [f"{count:,} of {total:,} rows {verb(count, 'lie')} further out {_CHANCE}."]
     if count > max(_MOST_NAMED, _MANY * total):
-        result[0] += " So many suggest skewed columns or distinct groups, rather than mistakes."
+        result[0] += " That many points to skewed columns or distinct groups, rather than mistakes."
     elif count > _MOST_NAMED:
         result[0] += f" These are the furthest {_MOST_NAMED}:"
     named = unusual.extremes[: min(count, _MOST_NAMED)]

@@ -95,6 +95,6 @@ def _facts(model: Model) -> list[str]:
         counted(len(model.mean), "column"),
         *map(printable, steps),
         f"{centring} and scaled" if fitted.scales is not None else f"{centring}, not scaled",
-        f"{counted(model.n_components, 'component')} kept",
+        counted(model.n_components, "component") + " kept" * bool(fitted.residual_powers[0]),
         *["gaps estimated"] * (model.missing == "impute"),
     ]

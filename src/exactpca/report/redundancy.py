@@ -27,8 +27,9 @@ def sentences(study: Study) -> list[str]:
     if not model.decomposition.centered:
         return [*result, "Redundancy is judged only for centred data."]
     if varying >= model.n_samples:
+        directions = counted(model.n_samples - 1, "direction")
         result.append(
-            f"{model.n_samples:,} rows can vary in at most {model.n_samples - 1:,} directions, so "
+            f"{model.n_samples:,} rows can vary in at most {directions}, so "
             f"the {varying:,} varying columns are bound to be combinations of one another. That "
             "says nothing about new rows."
         )
@@ -57,9 +58,8 @@ def _relations(whole: Model, constants: int) -> list[str]:
     ][:_MOST_NAMED]
     more = f"; and {count - len(shown):,} more" * (count > len(shown))
     offset = ", apart from a constant" * (whole.accuracy.passes == 0)
-    return [
-        f"{counted(count, 'column')} can be computed exactly from others{offset}: {'; '.join(shown)}{more}."
-    ]
+    lead = f"{counted(count, 'column')} can be computed exactly from others{offset}"
+    return [f"{lead}: {'; '.join(shown)}{more}."]
 
 
 def _pairs(study: Study) -> list[str]:

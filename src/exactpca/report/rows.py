@@ -65,7 +65,7 @@ def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -
     total = opened.source.n_rows or model.n_samples
     memory.require(_BYTES_A_ROW * total, f"A report of {total:,} rows", "Give it a sample of them.")
     scored = model.truncate(shown).transform(opened)
-    scores = np.asarray(scored, np.float64)
+    scores = gathered(scored).astype(np.float64, copy=False)
     known = np.isfinite(scores).all(axis=1)
     if not known.any():
         raise InputError("The data has no row without a gap. Fit with missing='impute'.")
@@ -83,7 +83,7 @@ def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -
         None if about.groups is None else colouring_of(about.groups, known),
         short(name, 40),
         dict(zip(chosen.tolist(), gathered(values)[known].T, strict=True)),
-        _unusual(model.truncate(keep), opened, known),
+        _unusual(model.truncate(keep), opened, known, _were_fitted(model, scores[known])),
     )
 
 
@@ -106,13 +106,18 @@ def _labels(labels: Any, known: Array) -> Array | None:
     return np.where(pd.isna(labels), "", labels.astype(object))[known]
 
 
-def _unusual(model: Model, opened: Opened, known: Array) -> Unusual | None:
+def _were_fitted(model: Model, scores: Floats) -> bool:
+    lengths = model.singular_values[: scores.shape[1]]
+    return bool(np.allclose(np.linalg.norm(scores, axis=0), lengths, 1e-3, 1e-6 * lengths[0]))
+
+
+def _unusual(model: Model, opened: Opened, known: Array, were_fitted: bool) -> Unusual | None:
     fitted, count = model.decomposition, int(known.sum())
     if not fitted.centered or model.n_components > model.n_samples - 3:
         return None
     # Rows that shaped the model lie nearer to it than new ones, and have their own limits.
     formulas: dict[str, Any] = {}
-    if count == model.n_samples:
+    if were_fitted:
         has_cubes = np.isfinite(fitted.residual_powers[2])
         formulas = {"t2_formula": "beta", "q_formula": "pearson" if has_cubes else "box"}
     distances = distances_of(model, opened, model.limits(_CHART_ALPHA, **formulas))

@@ -1,5 +1,6 @@
 """Everything that the report computes about the components, once."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,11 +50,13 @@ class Study:
 
 def study_of(given: Model, data: Any, about: About, weights: Any, rule: str | None) -> Study:
     # Rows are prepared as they are opened, and the study's model takes them so.
-    model, opened = replace(given, labels=given.labels._replace(preparation=None)), None
+    model = Model(given.decomposition, given.labels._replace(preparation=None), given.missing)
+    opened = None
     if data is not None:
         opened = gaps.open_rows(data, given.decomposition, given.labels, given.missing)
-        if not opened.source.rereadable:
-            with opened:
+        if given.missing == "impute" or not opened.source.rereadable:
+            with opened, warnings.catch_warnings():
+                warnings.simplefilter("ignore", gaps.EmptyRowWarning)  # the fit has said so
                 opened = in_memory(opened)
         model = _continued(model, opened, weights)
     elif about.labels is not None or about.groups is not None:
@@ -101,7 +104,7 @@ def _continued(model: Model, opened: Opened, weights: Any) -> Model:
         return model
     try:
         refit = api.fit(
-            in_memory(opened) if model.missing == "impute" else opened,
+            opened,
             count,
             center=fitted.centered,
             scale=False if fitted.scales is None else fitted.scales,
