@@ -93,7 +93,10 @@ def _solve(
     routes = {"covariance": covariance.solve, "gram": gram.solve, "svd": svd.solve}
     solve = routes.get(chosen.route) or partial(krylov.solve, budget=chosen.budget)
     try:
-        return data, chosen, solve(data, wanted, tol)
+        found = solve(data, wanted, tol)
+        if chosen.route != "covariance" or not _needs_factor(data.source, found, tol):
+            return data, chosen, found
+        data = data.factored()
     except covariance.RoughProductError:
         data = data.again(Detail.CROSS)
     except TooSlowError:
@@ -102,3 +105,9 @@ def _solve(
         if chosen.route == "covariance":
             data = data.again(_DETAIL["covariance"] if tol >= 1e-6 else Detail.CROSS)
     return _solve(data, chosen, wanted, tol)
+
+
+def _needs_factor(source: Source, found: Solution, tol: float) -> bool:
+    """Whether a cross-product's answer is in doubt, with no second pass to settle it."""
+    one_pass = not (source.rereadable or source.exact_to_noise)
+    return one_pass and bool((found.errors > tol * found.values).any())

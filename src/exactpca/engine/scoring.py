@@ -64,32 +64,30 @@ def inverse_transform(fitted: Decomposition, scores: Source, whiten: bool, keep_
     return scores.expand(vectors, fitted.mean, keep_gaps=keep_gaps)
 
 
-def residuals(fitted: Decomposition, centred: Floats) -> Floats:
-    """What the components leave of centred rows, in the fitted units. Overwrites `centred`."""
-    if fitted.scales is not None:
-        centred /= fitted.scales
-    centred -= centred @ fitted.components.T @ fitted.components
-    return centred
-
-
 def reconstruct(fitted: Decomposition, source: Source, keep_gaps: bool) -> Any:
     forward = back = fitted.components
     if fitted.scales is not None:
         forward, back = forward / fitted.scales, back * fitted.scales
+    forward, back, mean = map(source.resident, (forward, back, fitted.mean))
 
-    def rebuilt(centred: Floats) -> Floats:
+    def rebuilt(centred: Any) -> Any:
         rows = centred @ forward.T @ back
-        rows += fitted.mean
+        rows += mean
         return rows
 
-    return source.map_rows(rebuilt, centre_of(fitted), len(fitted.mean), keep_gaps=keep_gaps)
+    return source.map_resident(rebuilt, centre_of(fitted), len(fitted.mean), keep_gaps=keep_gaps)
 
 
 def reconstruction_error(fitted: Decomposition, source: Source, keep_gaps: bool) -> Any:
-    def squared_distances(centred: Floats) -> Floats:
-        left = residuals(fitted, centred)
-        distances: Floats = np.einsum("ij,ij->i", left, left)
-        return distances[:, None]
+    components, ones = map(source.resident, (fitted.components, np.ones((len(fitted.mean), 1))))
+    scales = None if fitted.scales is None else source.resident(fitted.scales)
+
+    def squared_distances(centred: Any) -> Any:
+        if scales is not None:
+            centred /= scales
+        centred -= centred @ components.T @ components
+        centred *= centred
+        return centred @ ones
 
     centre = centre_of(fitted)
-    return source.map_rows(squared_distances, centre, 1, keep_gaps=keep_gaps, dtype=np.float64)
+    return source.map_resident(squared_distances, centre, 1, keep_gaps=keep_gaps, dtype=np.float64)

@@ -89,6 +89,22 @@ class Source(ABC):
         The function owns its block and may run in several threads at once.
         """
 
+    def resident(self, values: Floats) -> Any:
+        """`values` as an array of the rows' own library, on their device."""
+        return values
+
+    def map_resident(
+        self,
+        function: Callable[[Any], Any],
+        centre: Centre,
+        width: int,
+        *,
+        keep_gaps: bool = False,
+        dtype: Any = None,
+    ) -> Any:
+        """`map_rows` for a function that uses only operators and `resident` arrays."""
+        return self.map_rows(function, centre, width, keep_gaps=keep_gaps, dtype=dtype)
+
     def expand(self, vectors: Floats, shift: Floats, *, keep_gaps: bool = False) -> Any:
         """X·V + shift, in `result_dtype`."""
         zeros = np.zeros(self.n_columns)

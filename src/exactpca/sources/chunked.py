@@ -65,9 +65,8 @@ def _products(vectors: Floats, centre: Centre, crossed: bool, source: Source) ->
 
 
 def _added(first: Products, second: Products) -> Products:
-    return first[0] + second[0], None if first[1] is None or second[1] is None else first[
-        1
-    ] + second[1]
+    (product, cross), (more, more_cross) = first, second
+    return product + more, None if cross is None or more_cross is None else cross + more_cross
 
 
 def _combined(combine: Callable[[Any, Any], Any], *results: Any) -> Any:

@@ -33,7 +33,7 @@ def summarize(
         shift = (np.ones(n) if weights is None else weights) @ whole / weight
         totals = block_cross(cells.read(slice(0, n), ALL, shift), roots, multiply)
     else:
-        shift = _rough_mean(cells, weights)
+        shift = rough_mean(cells, weights)
         if product is np.int8:
             shift = np.rint(shift)
         totals = cross(
@@ -47,7 +47,7 @@ def summarize(
         )
     offset, squares, products = centred(totals, weight)
     if not squares.min() > _UNDERFLOW:
-        _mark_underflow(cells, shift, offset, squares)
+        mark_underflow(cells, shift, offset, squares)
     rounded = totals.squares
     if detail is Detail.FACTOR and np.isfinite(rounded).all():
         factor, rounded = _factor(cells, roots, shift + offset, workers), np.zeros(p)
@@ -93,7 +93,7 @@ def _sample(cells: Cells, weights: Floats | None) -> Any:
     return np.searchsorted(cumulative, draws * cumulative[-1])
 
 
-def _rough_mean(cells: Cells, weights: Floats | None) -> Floats:
+def rough_mean(cells: Cells, weights: Floats | None) -> Floats:
     rows = _sample(cells, weights)
     first = cells.read(rows[:1], ALL, np.zeros(cells.shape[1])).formed()[0]
     sample = cells.read(rows, ALL, first).formed()
@@ -105,7 +105,7 @@ def _rough_mean(cells: Cells, weights: Floats | None) -> Floats:
     return shift
 
 
-def _mark_underflow(cells: Cells, shift: Floats, offset: Floats, squares: Floats) -> None:
+def mark_underflow(cells: Cells, shift: Floats, offset: Floats, squares: Floats) -> None:
     """Keep a column whose squares underflowed from passing as constant."""
     suspect = (squares <= _UNDERFLOW) & (np.abs(shift) < 1e-100)
     if cells.dtype.kind == "f" and suspect.any():

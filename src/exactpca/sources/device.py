@@ -18,7 +18,7 @@ from exactpca.kernels.threads import spans
 from exactpca.sources.base import Centre, MatrixSource, Products, Work
 from exactpca.sources.cells import ALL
 from exactpca.sources.dense import DenseSource, too_large
-from exactpca.sources.dense_summary import _mark_underflow, _rough_mean, centred
+from exactpca.sources.dense_summary import centred, mark_underflow, rough_mean
 from exactpca.sources.device_cells import DeviceCells, on_host
 from exactpca.sources.device_products import SymmetricSum, inner, triangular_factor
 from exactpca.sources.summary import Detail, Summary
@@ -78,13 +78,13 @@ class DeviceSource(MatrixSource):
         weight = float(n if weights is None else weights.sum())
         squared_weight = float(n if weights is None else weights @ weights)
         with np.errstate(all="ignore"):
-            shift = _rough_mean(self.cells, weights)
+            shift = rough_mean(self.cells, weights)
             totals = self._totals(shift, roots, detail in (Detail.CROSS, Detail.ROUGH_CROSS))
             if not math.isfinite(totals.squares.sum()):
                 self._refuse_cells(keep_gaps=False)
                 raise too_large(totals.squares)
             offset, squares, products = centred(totals, weight)
-            _mark_underflow(self.cells, shift, offset, squares)
+            mark_underflow(self.cells, shift, offset, squares)
         factor, rounded = None, totals.squares
         if detail is Detail.FACTOR:
             factor, rounded = self._factor(shift + offset, roots), np.zeros(self.n_columns)

@@ -10,7 +10,7 @@ import numpy as np
 
 from exactpca import memory
 from exactpca.arrays import Array, Floats
-from exactpca.kernels.threads import single_threaded_blas
+from exactpca.kernels.threads import serial, single_threaded_blas
 from exactpca.sources.base import Source, precision
 from exactpca.sources.cells import ALL, ArrayCells
 from exactpca.sources.dense import COMPILED_CELLS, DenseSource
@@ -18,6 +18,7 @@ from exactpca.sources.sparse import SparseSource
 from exactpca.sources.summary import ROUNDING, Detail, Summary, two_sum
 
 DEFAULT_TOL = 1e-9
+SMALL_BATCH_BYTES = 2**18  # a smaller batch is done before another thread has woken
 _WAITING_BYTES = 2**22
 _DIRECT_BYTES = 2**21  # a batch this large repays its own summary
 _ENTRY_BYTES = 200  # Python's own, for each waiting batch
@@ -102,7 +103,7 @@ class RunningSummary:
             return
         rows = self._copy_of(source)
         if rows is None:
-            before, self._folded = self._folded, self._with(self._folded, source)
+            before, self._folded = self._folded, self._with(self._folded, self._prepared(source))
             self.count += self._folded.count - before.count
         else:
             self._hold(rows, getattr(source, "weights", None))
@@ -117,14 +118,14 @@ class RunningSummary:
         merged = self._folded.merge(summary)
         if self._folded.count and merged.factor is None and not self._is_safe(merged):
             # The distance between the two means is what does the harm: it goes into a factor.
-            merged = self._folded.merge(summary._replace(factor=np.zeros((0, self.columns))))
+            merged = self._folded.merge(summary.factored())
         self._folded, self.count = merged, self.count + other.count
         self.precision = other.precision.joined(self.precision)
 
     def summary(self) -> Summary:
         folded = self._folded
         for batches in self._waiting.values():
-            folded = self._with(folded, _stacked(batches))
+            folded = self._with_waiting(folded, batches)
         self._folded, self._waiting, self._waiting_bytes = folded, {}, 0
         return folded
 
@@ -171,9 +172,23 @@ class RunningSummary:
             remedy = "Pass exactpca.fit data that can be read again, such as a file."
             memory.require(size, f"A running summary of {self.columns:,} columns", remedy)
 
+    def _with_waiting(self, folded: Summary, batches: list[tuple[Any, Floats | None]]) -> Summary:
+        source = _stacked(batches)
+        if self._waiting_bytes > len(batches) * SMALL_BATCH_BYTES:
+            return self._with(folded, self._prepared(source))
+        # Whoever sends a few rows at a time wants no pause for Numba, and no threads.
+        source.compiled = False
+        if isinstance(source, SparseSource):
+            source.rows.compiled = False
+        with serial():
+            return self._with(folded, source)
+
+    def _prepared(self, source: Source) -> Source:
+        cells = (self.count + (source.n_rows or 0)) * self.columns
+        return use_kernels(source, cells >= COMPILED_CELLS)
+
     def _with(self, folded: Summary, source: Source) -> Summary:
         count = folded.count + (self.columns + 1 if source.n_rows is None else source.n_rows)
-        use_kernels(source, count * self.columns >= COMPILED_CELLS)
         if self.guard_tol is None or self.detail is Detail.COLUMNS:
             return folded.merge(part_summary(source, self.detail))
         self._require(8 * _MATRIX_COPIES * min(count, self.columns) * self.columns)

@@ -1,5 +1,6 @@
 """The matrix that the solvers decompose: centred, scaled and weighted, and never formed."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -76,6 +77,12 @@ class Standardized:
     def again(self, detail: Detail) -> "Standardized":
         """The same matrix from a new pass with other detail."""
         return Standardized(self.source, self.scaling, detail, self.passes)
+
+    def factored(self) -> "Standardized":
+        """The same matrix in the form that the SVD route takes, with no new pass."""
+        other = copy.copy(self)
+        other.summary = self.summary.factored()
+        return other
 
     def _scaled(self, rows: Floats) -> Floats:
         return rows if self.factors is None else rows * self.factors
