@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from exactpca.api import fit_transform as fit_transform
     from exactpca.api import load as load
     from exactpca.api import null_directions as null_directions
+    from exactpca.containers import FieldModel as FieldModel
+    from exactpca.containers import fit_anndata as fit_anndata
+    from exactpca.containers import fit_xarray as fit_xarray
+    from exactpca.containers import transform_anndata as transform_anndata
     from exactpca.errors import ConvergenceError as ConvergenceError
     from exactpca.errors import ExactPCAError as ExactPCAError
     from exactpca.errors import InputError as InputError
@@ -26,6 +30,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "ConvergenceError": "errors",
     "ExactPCAError": "errors",
+    "FieldModel": "containers",
     "IncrementalPCA": "estimator",
     "InputError": "errors",
     "Moments": "moments",
@@ -35,10 +40,13 @@ _HOMES = {
     "choose": "api",
     "covariance": "api",
     "fit": "api",
+    "fit_anndata": "containers",
     "fit_covariance": "api",
     "fit_transform": "api",
+    "fit_xarray": "containers",
     "load": "api",
     "null_directions": "api",
+    "transform_anndata": "containers",
 }
 __all__ = list(_HOMES)
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from exactpca import archive, memory
+from exactpca import archive
 from exactpca.analysis import choosing, imputation, relations, rows, tables
+from exactpca.analysis.applying import Out
 from exactpca.analysis.checks import one_of, whole_number
 from exactpca.analysis.gaps import ImputedDecomposition
 from exactpca.analysis.relations import NullDirections
@@ -15,6 +16,7 @@ from exactpca.engine.run import decompose
 from exactpca.engine.settings import Settings, settings_for
 from exactpca.errors import CellError, InputError
 from exactpca.inputs import Opened, open_data, select_rows
+from exactpca.memory import parse, require
 from exactpca.model import Model
 from exactpca.sources.base import Source
 from exactpca.sources.standardized import Scaling, Standardized
@@ -48,14 +50,14 @@ def fit(
         scale: True divides each column by its standard deviation, "pareto" by that one's square
             root. Or give one divisor a column.
         ddof: Variances are divided by n - ddof.
-        weights: One relative weight a row.
+        weights: One relative weight a row, or the name of the column that holds them.
         missing: "error" refuses gaps, "drop" leaves out the rows that have any, and "impute"
             estimates them by regularised iterative PCA.
         tol: The relative accuracy. The default is 1e-9, or 1e-5 for float32 data.
         solver: "covariance", "gram", "svd" or "krylov" forces a route. All give the same model.
         memory: What the fit's own arrays may take, in bytes or as text such as "2GB".
     """
-    opened = open_data(data)
+    opened = open_data(data, weights=weights, memory=memory, tol=tol)
     options = {"center": center, "scale": scale, "ddof": ddof, "tol": tol, "solver": solver}
     fitted = fit_opened(opened, n_components, weights, missing, memory, False, options)
     return Model(fitted, opened.labels, missing)
@@ -77,7 +79,7 @@ def fit_opened(
     settings = settings_for(
         opened.source,
         None if rule else n_components,
-        memory=memory.parse(budget),
+        memory=parse(budget),
         weights_count_rows=weights_count_rows,
         **options,
     )
@@ -93,7 +95,7 @@ def _fitted_rows(
         one_of("missing", missing, MISSING)
     with opened:
         if revisited or (missing == "impute" and not opened.source.rereadable):
-            opened = rows.in_memory(opened)
+            opened = rows.in_memory(opened, settings.memory)
         relative = not settings.scaling.weights_count_rows
         source = select_rows(opened, weights, missing == "drop", relative)
         try:
@@ -114,6 +116,8 @@ def choose(
     ddof: float = 1,
     weights: Any = None,
     missing: str = "error",
+    tol: float | None = None,
+    memory: float | str | None = None,
 ) -> Any:
     """A table of the `n_components` that each rule finds, and their `cumulative` share.
 
@@ -122,24 +126,28 @@ def choose(
     rules = [rules] if isinstance(rules, str) else list(rules)
     for rule in rules:
         choosing.check_rule(rule)
-    opened = open_data(data)
-    settings = settings_for(opened.source, center=center, scale=scale, ddof=ddof)
+    opened = open_data(data, weights=weights, memory=memory, tol=tol)
+    settings = settings_for(
+        opened.source, center=center, scale=scale, ddof=ddof, tol=tol, memory=parse(memory)
+    )
     counts = choosing.compared(
         rules, *_fitted_rows(opened, settings, weights, missing, "cv" in rules)
     )
     return tables.table(counts, opened.labels.library, {"rule": rules})
 
 
-def fit_transform(data: Any, n_components: Count = None, **options: Any) -> tuple[Model, Any]:
-    """`fit`, with the same arguments, and the scores of the same rows."""
-    opened = open_data(data)
+def fit_transform(
+    data: Any, n_components: Count = None, *, out: Out = None, **options: Any
+) -> tuple[Model, Any]:
+    """`fit`, with the same arguments, and the scores of the same rows or their file `out`."""
+    opened = open_data(data, weights=options.get("weights"), memory=options.get("memory"))
     if not opened.source.rereadable:
         raise InputError(
             "fit_transform reads the data twice, and this stream can be read once. Pass a file or "
             "a list of batches, or call fit and then transform on a fresh stream."
         )
     model = fit(opened, n_components, **options)
-    return model, model.transform(opened)
+    return model, model.transform(opened, out=out)
 
 
 def fit_covariance(
@@ -172,7 +180,7 @@ def covariance(data: Any, ddof: float = 1) -> Floats:
     """The p x p matrix Xc'·Xc / (n - ddof) of the centred data Xc, in float64."""
     with open_data(data) as opened:
         source, p = opened.source, opened.source.n_columns
-        memory.require(24 * p * p, f"The covariance of {p:,} columns", "fit does not need it.")
+        require(24 * p * p, f"The covariance of {p:,} columns", "fit does not need it.")
         centred = Standardized(source, settings_for(source, ddof=ddof).scaling, Detail.CROSS)
     return centred.summary.scatter() / centred.divisor
 
@@ -187,4 +195,5 @@ def null_directions(data: Any, limit: int = 20) -> NullDirections:
 def load(path: archive.Path) -> Model:
     """Read a model that `Model.save` wrote. Nothing in the file is ever run."""
     with archive.reading(path, "model") as content:
-        return Model(*archive.model_records(content), MISSING[MISSING.index(content["missing"])])
+        missing = MISSING[MISSING.index(content["missing"])]
+        return Model(*archive.model_records(content), missing, archive.calibration(content))

@@ -4,7 +4,9 @@
 """
 
 import json
+import lzma
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -16,6 +18,7 @@ import numpy as np
 
 from exactpca import memory
 from exactpca.analysis.gaps import Imputation, ImputedDecomposition, imputation_of
+from exactpca.analysis.limits import Calibration
 from exactpca.arrays import Array
 from exactpca.atomic import replacing
 from exactpca.decomposition import Accuracy, Decomposition
@@ -23,11 +26,13 @@ from exactpca.errors import ArchiveError
 from exactpca.labels import Labels, Preparation
 
 VERSION = 1
+_LIBRARIES = ("pandas", "polars", "pyarrow")
 Path = str | os.PathLike[str]
 
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, IndexError, TypeError, ValueError,
-    RuntimeError, MemoryError, OverflowError,
+    RuntimeError, MemoryError, OverflowError, AttributeError, SyntaxError, tokenize.TokenError,
+    lzma.LZMAError,
 )  # fmt: skip
 
 
@@ -124,12 +129,28 @@ def model_records(content: Mapping[str, Any]) -> tuple[Decomposition, Labels]:
     )
     if (fitted.variances < 0).any() or (fitted.scales is not None and (fitted.scales <= 0).any()):
         raise ValueError("a variance or a scale is negative")
+    sizes = [fitted.total_variance, fitted.degrees, fitted.ddof, fitted.accuracy.tol, rank or 0]
+    if not all(0 <= size < np.inf for size in sizes) or min(fitted.n_samples, fitted.degrees) <= 0:
+        raise ValueError("a size is negative or not finite")
+    if (fitted.column_variances < 0).any() or not 0 < p >= k:
+        raise ValueError("the columns do not match the components")
+    if content["library"] not in _LIBRARIES:
+        raise ValueError("the frame library is unknown")
     if names is not None and len(names) != p:
         raise ValueError("the names do not match the columns")
     if "imputation" in content:
         fitted = ImputedDecomposition(**vars(fitted), imputation=_imputation(content, p))
     preparation = content["preparation"] and _preparation(p, *content["preparation"])
     return fitted, Labels(names and tuple(map(str, names)), str(content["library"]), preparation)
+
+
+def calibration(content: Mapping[str, Any]) -> Calibration | None:
+    if content["calibration"] is None:
+        return None
+    mean, variance = map(float, content["calibration"])
+    if not (0 <= mean < np.inf and 0 <= variance < np.inf and (mean or not variance)):
+        raise ValueError("the calibration is impossible")
+    return Calibration(mean, variance)
 
 
 def _imputation(content: Mapping[str, Any], p: int) -> Imputation:

@@ -1,19 +1,23 @@
 """The fitted model that users hold."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from exactpca import archive
 from exactpca.analysis import display, gaps, interpretation, monitoring, rotation, tables
-from exactpca.analysis.limits import Limits, limits
+from exactpca.analysis.applying import Out, applied
+from exactpca.analysis.limits import Calibration, Limits, limits
 from exactpca.arrays import Floats
 from exactpca.decomposition import Accuracy, Decomposition
 from exactpca.engine import scoring
 from exactpca.engine.settings import count_within
-from exactpca.inputs import Opened, open_scores
+from exactpca.inputs import Opened, open_for_model, open_scores
 from exactpca.labels import Labels, component_names
+from exactpca.sources.base import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +27,7 @@ class Model:
     decomposition: Decomposition
     labels: Labels
     missing: str = "error"  # what was done about gaps, and so is done for new rows
+    calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
         for record in self.decomposition, self.accuracy:
@@ -98,39 +103,37 @@ class Model:
         """What the fit did about gaps, if it filled any."""
         return gaps.imputation_of(self.decomposition)
 
-    def transform(self, data: Any, whiten: bool = False) -> Any:
-        """The scores of rows. With `whiten`, each component's have variance 1."""
-        few = scoring.transform_few(self.decomposition, data, whiten)
-        if few is not None and self.labels.preparation is None:
-            return few
-        with self._open(data) as opened:
-            result = scoring.transform(self.decomposition, opened.source, whiten, self._keeps_gaps)
-            return opened.wrap(result, component_names(self.n_components))
+    def transform(self, data: Any, whiten: bool = False, *, out: Out = None) -> Any:
+        """The scores of rows. With `whiten`, each component's have variance 1.
 
-    def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
+        Here and below, `out` streams the result to that file, and returns its path.
+        """
+        if out is None and self.labels.preparation is None:
+            few = scoring.transform_few(self.decomposition, data, whiten)
+            if few is not None:
+                return few
+        compute = partial(scoring.transform, whiten=whiten)
+        return self._apply(data, compute, component_names(self.n_components), out)
+
+    def inverse_transform(self, scores: Any, whiten: bool = False, *, out: Out = None) -> Any:
         """The rows that have these scores, in the data's own units."""
-        with open_scores(scores, self.n_components) as opened:
-            source = opened.source
-            result = scoring.inverse_transform(self.decomposition, source, whiten, self._keeps_gaps)
-            return opened.wrap(result, self.labels.columns(len(self.mean)))
+        compute = partial(
+            scoring.inverse_transform, self.decomposition, whiten=whiten, keep_gaps=self._keeps_gaps
+        )
+        return applied(open_scores(scores, self.n_components), compute, self._columns, out)
 
-    def reconstruct(self, data: Any) -> Any:
+    def reconstruct(self, data: Any, *, out: Out = None) -> Any:
         """The nearest rows that the components can express, in the data's own units."""
-        with self._open(data) as opened:
-            result = scoring.reconstruct(self.decomposition, opened.source, self._keeps_gaps)
-            return opened.wrap(result, self.labels.columns(len(self.mean)))
+        return self._apply(data, scoring.reconstruct, self._columns, out)
 
-    def reconstruction_error(self, data: Any) -> Any:
+    def reconstruction_error(self, data: Any, *, out: Out = None) -> Any:
         """Each row's squared distance from its reconstruction, in the fitted (scaled) units."""
-        with self._open(data) as opened:
-            result = scoring.reconstruction_error(
-                self.decomposition, opened.source, self._keeps_gaps
-            )
-            return opened.wrap(result, "reconstruction_error")
+        return self._apply(data, scoring.reconstruction_error, "reconstruction_error", out)
 
-    def impute(self, data: Any) -> Any:
+    def impute(self, data: Any, *, out: Out = None) -> Any:
         """The model's columns of `data`, with each gap estimated from the rest of its row."""
-        return gaps.impute(data, self.decomposition, self.labels)
+        compute = partial(gaps.impute, self.decomposition)
+        return applied(self._open(data), compute, self._columns, out)
 
     def summary(self) -> Any:
         """A table of each component's `variance`, `std`, `ratio` and `cumulative` ratio."""
@@ -161,16 +164,14 @@ class Model:
         return rotation.rotate(self.decomposition, self.labels, self.missing, method, normalize)
 
     def limits(
-        self,
-        alpha: float = 0.01,
-        *,
-        t2_formula: str = "new",
-        q_formula: str = "auto",
-        calibration: Any = None,
+        self, alpha: float = 0.01, *, t2_formula: str = "new", q_formula: str = "auto"
     ) -> Limits:
-        """The control limits. `calibration` rows, known to be normal, set Q's by their own Q."""
-        seen = None if calibration is None else monitoring.observed_q(*self._rows(calibration))
-        return limits(self.decomposition, alpha, t2_formula, q_formula, seen)
+        """The control limits, which depend on nothing but the model."""
+        return limits(self.decomposition, alpha, t2_formula, q_formula, self.calibration)
+
+    def calibrated(self, data: Any) -> "Model":
+        """This model with Q's limit set by the Q of rows that are known to be normal."""
+        return replace(self, calibration=monitoring.calibration(*self._rows(data)))
 
     def monitor(self, data: Any, alpha: float = 0.01, **options: Any) -> Any:
         """A table of each row's `t2`, `q` and `alarm`. The options are those of `limits`."""
@@ -187,23 +188,41 @@ class Model:
     def truncate(self, k: int | float) -> "Model":
         """The model of the first `k` components, or of the fewest that pass a share `k`."""
         count = count_within(self.decomposition, k)
-        return replace(self, decomposition=self.decomposition.truncated(count))
+        if count == self.n_components:
+            return self
+        # A calibration describes the Q of the components that it was made with.
+        return replace(self, decomposition=self.decomposition.truncated(count), calibration=None)
 
     def save(self, path: archive.Path) -> None:
         """Write the model for `exactpca.load`. An earlier file is replaced only by a whole one."""
         content = archive.model_content(self.decomposition, self.labels)
-        archive.write(path, "model", content | {"missing": self.missing})
+        content |= {"missing": self.missing, "calibration": self.calibration}
+        archive.write(path, "model", content)
 
     @property
     def _keeps_gaps(self) -> bool:
         return self.missing != "error"
 
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return self.labels.columns(len(self.mean))
+
     def _open(self, data: Any) -> Opened:
-        return gaps.open_rows(data, self.decomposition, self.labels, self.missing)
+        return open_for_model(data, self.labels, len(self.mean))
+
+    def _apply(
+        self, data: Any, compute: Callable[..., Any], names: Sequence[str] | str, out: Out
+    ) -> Any:
+        def on_part(source: Source) -> Any:
+            rows = gaps.treated(source, self.decomposition, self.missing)
+            return compute(self.decomposition, rows, keep_gaps=self._keeps_gaps)
+
+        return applied(self._open(data), on_part, names, out)
 
     def _rows(self, data: Any) -> tuple[Decomposition, Opened, bool]:
         """The arguments that every analysis of rows starts with."""
-        return self.decomposition, self._open(data), self._keeps_gaps
+        opened = gaps.open_rows(data, self.decomposition, self.labels, self.missing)
+        return self.decomposition, opened, self._keeps_gaps
 
     def __repr__(self) -> str:
         return display.as_text(self.decomposition, self.labels)

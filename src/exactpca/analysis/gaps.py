@@ -135,10 +135,13 @@ class FilledSource(Source):
     work = summary = normal_product = weighted = without_gaps = _not_fitted
 
 
+def treated(source: Source, fitted: Decomposition, missing: str) -> Source:
+    """The same rows, with their gaps filled if that is the model's way."""
+    return FilledSource(source, fitted) if missing == "impute" else source
+
+
 def filling(fitted: Decomposition, opened: Opened) -> Opened:
     """The same data, with its gaps filled by the model."""
-    if isinstance(opened.source, FilledSource):
-        return opened
     return opened._replace(source=FilledSource(opened.source, fitted))
 
 
@@ -148,9 +151,7 @@ def open_rows(data: Any, fitted: Decomposition, labels: Labels, missing: str) ->
     return filling(fitted, opened) if missing == "impute" else opened
 
 
-def impute(data: Any, fitted: Decomposition, labels: Labels) -> Any:
+def impute(fitted: Decomposition, source: Source) -> Any:
     """The rows with their gaps filled, and every other cell as it was."""
     p = len(fitted.mean)
-    with open_rows(data, fitted, labels, "impute") as opened:
-        completed = opened.source.map_rows(lambda rows: rows, origin(p), p)
-        return opened.wrap(completed, labels.columns(p))
+    return FilledSource(source, fitted).map_rows(lambda rows: rows, origin(p), p)

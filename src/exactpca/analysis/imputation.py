@@ -8,12 +8,13 @@ import numpy as np
 from exactpca.analysis.choosing import count_by
 from exactpca.analysis.fixed_point import fixed_point
 from exactpca.analysis.gaps import EmptyRowWarning, Imputation, shrunk
-from exactpca.analysis.rows import copy_of, holding, weights_of
+from exactpca.analysis.rows import copy_of, holding, in_memory, require_room, weights_of
 from exactpca.arrays import EPSILON, Array, Floats
 from exactpca.engine.run import decompose
 from exactpca.engine.settings import Settings
 from exactpca.errors import ConvergenceError, InputError
 from exactpca.inputs import Opened, open_data, select_rows
+from exactpca.inputs.kinds import on_host
 from exactpca.solvers.solution import Wanted
 from exactpca.solvers.symmetric import leading_pairs
 from exactpca.sources.base import Source
@@ -24,6 +25,9 @@ _MOST_STEPS = 20_000
 
 def completed(opened: Opened, weights: Any, settings: Settings) -> tuple[Source, Imputation]:
     """The weighted rows with their gaps filled, and the record of it."""
+    opened = in_memory(opened, settings.memory)
+    require_room(opened.source.n_rows or 0, opened.source.n_columns, 4, settings.memory)
+    weights = opened.weights if isinstance(weights, str) else on_host(weights)
     values, relative = copy_of(opened.source), not settings.scaling.weights_count_rows
     gaps = np.isnan(values)
     empty = gaps.all(axis=1)

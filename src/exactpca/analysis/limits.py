@@ -28,6 +28,13 @@ class Limits(NamedTuple):
     alpha: float
 
 
+class Calibration(NamedTuple):
+    """The moments of Q over rows that are known to be normal."""
+
+    mean: float
+    variance: float
+
+
 def monitored(fitted: Decomposition) -> Decomposition:
     """The components that have variance. Movement along the others belongs to Q."""
     return fitted.truncated(int(np.count_nonzero(fitted.variances)))
@@ -38,12 +45,12 @@ def limits(
     alpha: float = 0.01,
     t2_formula: str = "new",
     q_formula: str = "auto",
-    observed_q: Floats | None = None,
+    calibration: Calibration | None = None,
 ) -> Limits:
-    """With `observed_q`, the Q of rows known to be normal, Box's formula takes their moments."""
+    """With a `calibration`, Box's formula takes its moments."""
     probability("alpha", alpha, 0.01)
     one_of("t2_formula", t2_formula, T2_FORMULAS)
-    one_of("q_formula", q_formula, Q_FORMULAS if observed_q is None else ("auto", "box"))
+    one_of("q_formula", q_formula, Q_FORMULAS if calibration is None else ("auto", "box"))
     fitted = monitored(fitted)
     n, k = fitted.degrees + fitted.ddof, len(fitted.variances)
     if not 0 < k <= n - 3:
@@ -54,8 +61,9 @@ def limits(
     # The formulas are for variances divided by n - 1.
     divisor = fitted.degrees / (n - 1)
     t2 = _t2_limit(t2_formula, n, k, alpha) / divisor
-    if observed_q is not None:
-        q, q_formula = _observed_limit(observed_q[~np.isnan(observed_q)], alpha), "box"
+    if calibration is not None:
+        q = _box(*calibration, alpha) if calibration.variance else calibration.mean
+        q_formula = "box"
     else:
         if q_formula == "auto":
             q_formula = _suitable(fitted, n)
@@ -128,13 +136,6 @@ def _box(mean: float, variance: float, alpha: float) -> float:
     from scipy.special import chdtri
 
     return float(variance / (2 * mean) * chdtri(2 * mean**2 / variance, alpha))
-
-
-def _observed_limit(q: Floats, alpha: float) -> float:
-    if len(q) < 2:
-        raise InputError(f"calibration needs at least 2 complete rows, not {len(q)}.")
-    variance = float(q.var(ddof=1))
-    return _box(float(q.mean()), variance, alpha) if variance else float(q[0])
 
 
 def _small_sample(first: float, second: float, n: float, k: int, p: int, alpha: float) -> float:

@@ -7,11 +7,12 @@ import numpy as np
 from exactpca.analysis import tables
 from exactpca.analysis.checks import one_of, whole_number
 from exactpca.analysis.interpretation import scales_of
-from exactpca.analysis.limits import Limits, monitored
+from exactpca.analysis.limits import Calibration, Limits, monitored
 from exactpca.analysis.rows import gathered
 from exactpca.arrays import Array, Floats
 from exactpca.decomposition import Decomposition
 from exactpca.engine.scoring import centre_of
+from exactpca.errors import InputError
 from exactpca.inputs import Opened
 from exactpca.labels import Labels
 from exactpca.sources.base import Source
@@ -48,9 +49,13 @@ def statistics(fitted: Decomposition, source: Source, keep_gaps: bool) -> Floats
     return gathered(source.map_rows(both, centre, 2, keep_gaps=keep_gaps, dtype=np.float64))
 
 
-def observed_q(fitted: Decomposition, opened: Opened, keep_gaps: bool) -> Floats:
+def calibration(fitted: Decomposition, opened: Opened, keep_gaps: bool) -> Calibration:
     with opened:
-        return statistics(fitted, opened.source, keep_gaps)[:, 1]
+        q = statistics(fitted, opened.source, keep_gaps)[:, 1]
+    q = q[~np.isnan(q)]
+    if len(q) < 2:
+        raise InputError(f"A calibration needs at least 2 complete rows, not {len(q)}.")
+    return Calibration(float(q.mean()), float(q.var(ddof=1)))
 
 
 def monitor(

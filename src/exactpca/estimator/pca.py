@@ -2,17 +2,20 @@
 
 import math
 from numbers import Integral, Real
+from operator import attrgetter, is_
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from exactpca.analysis import gaps
+from exactpca.analysis.choosing import RULES
 from exactpca.api import MISSING, Count, fit_opened
 from exactpca.arrays import Floats
 from exactpca.engine import scoring
+from exactpca.errors import InputError
 from exactpca.estimator.base import FittedPCA
-from exactpca.inputs import Opened
+from exactpca.inputs import Opened, open_data
 
 _SOLVERS = {"auto", "full", "covariance_eigh", "arpack", "randomized"}
 
@@ -29,7 +32,7 @@ class PCA(FittedPCA):
         "n_components": [
             Interval(Integral, 0, None, closed="left"),
             Interval(RealNotInt, 0, 1, closed="right"),
-            str,
+            StrOptions(set(RULES)),
             None,
         ],
         "copy": ["boolean"],
@@ -82,27 +85,38 @@ class PCA(FittedPCA):
 
         The engine checks those that it uses.
         """
-        given = vars(self)
         if not (
             type(self.whiten) is bool
             and (self.random_state is None or type(self.random_state) is int)
-            and all(given[name] is default for name, default in _UNUSED)
+            and all(map(is_, _unused(self), _UNUSED_DEFAULTS))
         ):
             self._validate_params()
 
     def _fit(self, X: Any, sample_weight: Any) -> Opened:
         self._check_parameters()
-        opened = self._open(X, reset=True)
+        if isinstance(sample_weight, str):
+            opened = self._open(open_data(X, weights=sample_weight), reset=True)
+            if hasattr(X, "shape") and opened.labels.feature_names:
+                self.feature_names_in_ = np.array(opened.labels.feature_names, object)
+        else:
+            opened = self._open(X, reset=True)
         options = {"center": self.center, "scale": self.scale, "ddof": self.ddof}
-        fitted = fit_opened(
-            opened, self.n_components, sample_weight, self.missing, None, True, options
-        )
+        try:
+            fitted = fit_opened(
+                opened, self.n_components, sample_weight, self.missing, None, True, options
+            )
+        except InputError:
+            self._validate_params()  # a bad parameter gets scikit-learn's own error
+            raise
         self._adopt(fitted, opened.source.result_dtype, opened.labels.library)
         self.n_samples_ = fitted.n_samples
         return gaps.filling(fitted, opened) if self.missing == "impute" else opened
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit the rows of X, each counted `sample_weight` times. `y` is ignored."""
+        """Fit the rows of X, each counted `sample_weight` times: numbers, or a column's name.
+
+        `y` is ignored.
+        """
         self._fit(X, sample_weight)
         return self
 
@@ -143,14 +157,7 @@ class PCA(FittedPCA):
         )
 
 
-_UNUSED = [
-    (name, vars(PCA())[name])
-    for name in (
-        "copy",
-        "svd_solver",
-        "tol",
-        "iterated_power",
-        "n_oversamples",
-        "power_iteration_normalizer",
-    )
-]
+_unused = attrgetter(
+    "copy", "svd_solver", "tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"
+)
+_UNUSED_DEFAULTS = _unused(PCA())
