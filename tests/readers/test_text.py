@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import subprocess
 import sys
 
@@ -47,6 +48,7 @@ SPELLINGS = {
     "full width": TEXT.replace("1.5", "１．５"),
     "three decimals after a comma": SEMICOLONS.replace("2,25", "2,250"),
     "exponent with a point": SEMICOLONS.replace("1200", "1.2E+03"),
+    "a unit in the cells": re.sub(r"(?m)(\d)$", r"\1 °C", TEXT),
     "dots for a gap": TEXT.replace("NA", ".."),
 }
 
@@ -107,6 +109,31 @@ def test_groups_that_include_a_number(read, write):
     assert (result.labels, list(result.kept["group"])) == (list("xyz"), list("a2c"))
 
 
+def test_a_typing_error_in_the_first_row_makes_no_header(read, write):
+    with pytest.raises(InputError, match="line 2, column 'b': '<2'"):
+        read(write(",a,b,site\nS1,1.5,<2,north\nS2,2.5,4,south\nS3,1,7,north\n"))
+
+
+@pytest.mark.parametrize("text", ["n|a|b\nX, Y|1|2\nZ, Y|3|5\n", "n,a,b\nX;Y,1,2\nZ;Y,3,5\n"])
+def test_a_mark_in_every_label_is_no_separator(read, write, text):
+    assert read(write(text + "Note: 3 sites\n")).values.tolist() == [[1, 2], [3, 5]]
+
+
+def test_a_cell_in_another_unit_is_refused(read, write):
+    with pytest.raises(InputError, match="line 4, column 'mass': '300 g'"):
+        read(write("x,mass\n1,2.5 kg\n5,4 kg\n2,300 g\n"))
+
+
+def test_an_unnamed_column_takes_no_real_name(read, write):
+    result = read(write(",V1,,V3,row\na,1,2,3,4.5\nb,5,7,2,1\n"))
+    assert result.table.all_columns == ("row_", "V1", "V3_", "V3", "row")
+    assert result.labels == ["a", "b"]
+
+
+def test_nitric_oxide_is_no_identifier(read, write):
+    assert read(write("No,NO,NO2\n7,12,30\n9,15,41\n")).names == ("NO", "NO2")
+
+
 def test_choosing_columns(read, write):
     result = read(write(TEXT), columns=["c", "a"], keep=["b"])
     assert_array_equal(result.values, np.array(VALUES)[:, [2, 0]])
@@ -130,7 +157,7 @@ def test_identifiers_are_variables_only_when_asked(read, write, name, cells):
     path = write(f"{name},x,y\n" + "".join(f"{cell},{cell}.5,2\n" for cell in cells.split()))
     result = read(path)
     assert (result.names, result.labels) == (("x", "y"), cells.split())
-    assert read(path, columns=[name or "V1"]).values[0, 0] == int(cells[0])
+    assert read(path, columns=[name or "row"]).values[0, 0] == int(cells[0])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """The `exactpca` command. Nothing heavy is imported until the arguments have been understood."""
 
-import io
-import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
 
 from exactpca.cli.messages import in_command_words, say
@@ -18,24 +17,22 @@ FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A usage error exits with 2."""
     options = parse(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding, unlike the default sudden end, removes scratch files.
     previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        with warnings.catch_warnings():
+        with _whole_writes(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(in_command_words(str(message)))
             import_module(f"exactpca.cli.{options.module}").run(options)
-        sys.stdout.flush()
     except KeyboardInterrupt:
         say("exactpca: interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        _abandon_unwritable_output()
         return PIPE_CLOSED
-    except (ExactPCAError, OSError, MemoryError) as error:
+    except (ExactPCAError, OSError, MemoryError, RuntimeError) as error:
+        # A cap on memory can also show as no room for a thread's stack.
+        if isinstance(error, RuntimeError) and "start new thread" not in str(error):
+            raise
         say(f"exactpca: error: {_explained(error)}")
-        _abandon_unwritable_output()
         return FAILED
     finally:
         signal.signal(signal.SIGTERM, previous)
@@ -48,12 +45,21 @@ def _explained(error: Exception) -> str:
     if isinstance(error, OSError):
         cause = error.strerror or str(error)
         return f"{cause}." if error.filename is None else f"{error.filename}: {cause}."
-    return "There is not enough memory. Keep fewer components with -k, or use fewer columns."
+    return (
+        "There is not enough memory. Allow the process more, keep fewer components with -k, or "
+        "use fewer columns."
+    )
 
 
-def _abandon_unwritable_output() -> None:
-    """Keep the interpreter's last flush from failing again, with a traceback."""
+@contextmanager
+def _whole_writes() -> Iterator[None]:
+    """Buffer standard output. Under PYTHONUNBUFFERED, a write that is cut short raises nothing."""
+    descriptor, encoding = sys.stdout.fileno(), sys.stdout.encoding
+    output = open(descriptor, "w", encoding=encoding, errors="backslashreplace", closefd=False)  # noqa: SIM115
     try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with redirect_stdout(output):
+            yield
+        output.flush()
+    finally:
+        with suppress(OSError):  # it would only repeat the failure that is being reported
+            output.close()

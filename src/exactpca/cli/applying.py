@@ -9,7 +9,7 @@ import numpy as np
 from exactpca import api
 from exactpca.cli.destinations import check_destinations
 from exactpca.cli.messages import counted, say
-from exactpca.cli.reading import account_of, names_in, read_options
+from exactpca.cli.reading import NO_MEAN, account_of, names_in, read_options
 from exactpca.cli.rows import Rows
 from exactpca.cli.tables import leading_columns, pieces, table_output, write_per_row
 from exactpca.errors import InputError
@@ -46,6 +46,8 @@ def run(options: Namespace) -> None:
         write_per_row(options.output, rows, variables, model.reconstruct, lambda batch: batch.kept)
         if preparation and preparation.steps:
             outcome = ["The reconstruction is of the prepared values."]
+    if not saved.accuracy.passes:
+        outcome.append(NO_MEAN)
     written = [] if options.output == "-" else [f"Wrote {options.output}."]
     for sentence in (*account_of(rows), *matching, *outcome, *written):
         say(sentence)
@@ -57,7 +59,11 @@ def _open(options: Namespace, model: Model) -> tuple[Table, list[str]]:
     names = preparation.names if preparation else model.feature_names
     count = preparation.n_columns if preparation else len(model.mean)
     file = open_table(options.files, read_options(options, names_in(options.keep)))
-    if names is not None and not options.columns and set(names) <= set(file.all_columns):
+    # Without a header, a column of labels or row numbers shifts V1, V2 and so on.
+    found = set(file.all_columns)
+    if not file.named and file.n_columns == count:
+        found = set(file.feature_names or found)
+    if names is not None and not options.columns and set(names) <= found:
         if (file.feature_names or file.all_columns) == names:
             return file, []
         return file.reopened(columns=names, exclude=()), []

@@ -9,12 +9,13 @@ import numpy as np
 from exactpca import api, memory
 from exactpca.analysis import interpretation
 from exactpca.analysis.rotation import Rotation
+from exactpca.arrays import Floats
 from exactpca.cli import results
 from exactpca.cli.annotations import Annotations
 from exactpca.cli.destinations import check_destinations, writing
 from exactpca.cli.matrix import square_matrix
 from exactpca.cli.messages import counted, naming_columns, say
-from exactpca.cli.reading import account_of, advice_on, read_options
+from exactpca.cli.reading import NO_MEAN, account_of, advice_on, read_options
 from exactpca.cli.rows import Rows, as_text, labels_of
 from exactpca.cli.tables import table_output, write_per_row
 from exactpca.cli.variable import most_variable
@@ -43,12 +44,13 @@ def run(options: Namespace) -> None:
     annotations = Annotations(options)
     rows = _open(options, annotations)
     joined = annotations.join(rows)
+    weights = annotations.weights(options.weights, rows) if options.weights else None
     with naming_columns(lambda: rows.names):
         if options.covariance:
             matrix = square_matrix(rows)
             model = api.fit_covariance(matrix, options.covariance, options.k, scale=options.scale)
         else:
-            model = _fit(options, rows, annotations)
+            model = _fit(options, rows, weights)
     model = replace(model, labels=Labels(rows.names))
     rule = options.k if isinstance(options.k, str) else None
     notes = [*account_of(rows), *joined, *_choices(options, rows, model)]
@@ -57,7 +59,7 @@ def run(options: Namespace) -> None:
         say(sentence)
     rotation = model.rotate(options.rotate) if options.rotate else None
 
-    _write_files(options, rows, annotations, model, rotation, notes)
+    _write_files(options, rows, annotations, weights, model, rotation, notes)
     with writing("-"):
         if options.json:
             print(results.as_json(model, rotation, rows, rule, notes + advice), flush=True)
@@ -83,9 +85,8 @@ def _open(options: Namespace, annotations: Annotations) -> Rows:
     return rows
 
 
-def _fit(options: Namespace, rows: Rows, annotations: Annotations) -> Model:
+def _fit(options: Namespace, rows: Rows, weights: Floats | None) -> Model:
     """The model of the prepared rows."""
-    weights = annotations.weights(options.weights, rows) if options.weights else None
     steps = Preparation(tuple(options.prepare or ()), rows.n_columns, rows.raw_names, None)
     if steps.steps:
         rows.set_preparation(steps)
@@ -107,7 +108,10 @@ def _fit(options: Namespace, rows: Rows, annotations: Annotations) -> Model:
 def _choices(options: Namespace, rows: Rows, model: Model) -> list[str]:
     sentences = []
     if options.covariance:
-        sentences.append(f"The file is the matrix of {counted(options.covariance, 'observation')}.")
+        behind = counted(options.covariance, "observation")
+        sentences.append(f"The numbers are taken as the covariances or correlations of {behind}.")
+        if options.model:
+            sentences.append(NO_MEAN)
     if options.color:
         also = "" if options.color in rows.raw_names else ", and is not a variable"
         sentences.append(f"Column {options.color!r} gives the groups{also}.")
@@ -117,7 +121,8 @@ def _choices(options: Namespace, rows: Rows, model: Model) -> list[str]:
         if unweighted := rows.gaps.n_rows - dropped - model.n_samples:
             sentences.append(f"Left out {counted(unweighted, 'row')} of weight 0.")
     if isinstance(options.k, str):
-        sentences.append(f"The rule {options.k} keeps {counted(model.n_components, 'component')}.")
+        kept = counted(model.n_components, "component")
+        sentences.append(f"The rule {options.k!r} keeps {kept}.")
     return sentences
 
 
@@ -125,6 +130,7 @@ def _write_files(
     options: Namespace,
     rows: Rows,
     annotations: Annotations,
+    weights: Floats | None,
     model: Model,
     rotation: Rotation | None,
     notes: list[str],
@@ -160,6 +166,7 @@ def _write_files(
                 replaying,
                 None if options.covariance else rows.raw_data(),
                 title=rows.file.name,
+                weights=weights,
                 reading=notes,
                 rotation=rotation and replace(rotation, labels=replaying.labels),
                 rule=options.k if isinstance(options.k, str) else None,

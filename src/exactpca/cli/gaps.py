@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactpca.arrays import Array
-from exactpca.cli.messages import counted, some
+from exactpca.cli.messages import counted, percent, some
 from exactpca.errors import CellError, InputError
 from exactpca.inputs.steps import first_cell, stored_values
 from exactpca.readers import Batch
@@ -46,9 +46,9 @@ class Gaps:
         self.is_complete = True
         if few_only and 10 * self.n_rows_with_gaps > self.n_rows:
             raise InputError(
-                f"{self._share()} have gaps, too many to leave out unasked. {self._where()} "
-                "Choose --missing drop to leave those rows out, --missing impute to estimate the "
-                "gaps, or --exclude to leave columns out."
+                f"Values are missing in {self._share()}, too many to leave out unasked. "
+                f"{self._where()} Choose --missing drop to leave those rows out, --missing impute "
+                "to estimate the values, or --exclude to leave columns out."
             )
 
     def row_numbers(self) -> Array:
@@ -59,18 +59,18 @@ class Gaps:
         if not self.n_rows_with_gaps:
             return []
         if imputed:
-            cells = counted(int(self._by_column.sum()), "gap")
+            cells = counted(int(self._by_column.sum()), "missing value")
             return [f"Estimated {cells} in {self._share()}.", self._where()]
         listed = [str(number) for number in self.row_numbers()[:_LISTED]]
         numbers = some(listed, self.n_rows_with_gaps, _LISTED)
-        which = f"data row{'s' * (len(listed) > 1)} {numbers}"
-        return [f"Left out {self._share()} for gaps: {which}.", self._where()]
+        which = f"row{'s' * (len(listed) > 1)} {numbers} of the data"
+        return [f"Left out {self._share()} for missing values: {which}.", self._where()]
 
     def _share(self) -> str:
         count = self.n_rows_with_gaps
-        return f"{count:,} of {counted(self.n_rows, 'row')} ({count / self.n_rows:.1%})"
+        return f"{count:,} of {counted(self.n_rows, 'row')} ({percent(count / self.n_rows)})"
 
     def _where(self) -> str:
         order = np.argsort(-self._by_column, kind="stable")[: np.count_nonzero(self._by_column)]
         columns = some([f"{self.names[j]!r} ({self._by_column[j]:,})" for j in order])
-        return f"Gaps are in {columns}; the first is at {self._first_place}."
+        return f"Missing, by column: {columns}. The first is at {self._first_place}."

@@ -12,7 +12,7 @@ _FLAGS = "encoding|decimal|header|dataset|sheet|range|columns|exclude|labels|tra
 # The library speaks of its arguments, and the command of its flags.
 _WORDS = (
     (rf"\b[Tt]he ({_FLAGS}) option\b", r"--\1"),
-    (r"Give the range of cells to read", "Give --range the range of cells to read"),
+    (r" \(NaN\) at\b", " at"),
     (r"or name the columns to use", "or name the columns to use with --columns"),
     (r"\bmissing=['\"](\w+)['\"]", r"--missing \1"),
     (r"\bscale=True\b", "--scale"),
@@ -56,6 +56,13 @@ def naming_columns(names: Callable[[], Sequence[str]]) -> Iterator[None]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is only close to it."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def some(items: Sequence[str], total: int | None = None, most: int = 12) -> str:

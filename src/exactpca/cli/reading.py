@@ -7,14 +7,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exactpca.cli.messages import counted, in_command_words, some
-from exactpca.cli.rows import Rows, label_heading
+from exactpca.cli.messages import counted, in_command_words, percent, some
+from exactpca.cli.rows import Rows
 from exactpca.inputs.steps import STEPS
 from exactpca.model import Model
 from exactpca.readers import ReadOptions
 
+NO_MEAN = (
+    "A model made with --covariance knows no means, so it needs rows that are already centred "
+    "(and scaled, for correlations)."
+)
 _MOST_LEFT_OUT = 40
-_DOMINANT_SHARE, _DOMINANT_RATIO = 0.5, 10
+_DOMINANT_SHARE, _DOMINANT_RATIO = 1 / 3, 10  # two large columns may split the variance
 
 
 def names_in(lists: Sequence[str]) -> list[str]:
@@ -48,15 +52,14 @@ def account_of(rows: Rows) -> list[str]:
         *map(in_command_words, file.notes),
         f"Using {counted(file.n_columns, 'column')}: {some([*map(repr, rows.raw_names)])}.",
     ]
-    if file.label_column is not None:
-        named = label_heading(file) == file.label_column
-        column = repr(file.label_column) if named else "the first column"
-        sentences.append(f"The rows are labelled by {column}.")
+    if file.label_column not in (None, *file.all_columns):  # the reader tells of real columns
+        sentences.append(f"The rows are labelled by {file.label_column!r}.")
     by_reason = defaultdict(list)
     for name, reason in file.ignored_columns.items():
         by_reason[reason].append(repr(name))
     for reason, names in by_reason.items():
-        sentences.append(f"Left out {some(names, most=_MOST_LEFT_OUT)}: {reason}.")
+        columns = counted(len(names), "column")
+        sentences.append(f"Left out {columns} ({reason}): {some(names, most=_MOST_LEFT_OUT)}.")
     if preparation and preparation.steps:
         steps = ", then ".join(STEPS[name].words for name in preparation.steps)
         sentences.append(f"Prepared the values: {steps}.")
@@ -69,13 +72,15 @@ def advice_on(model: Model, names: Sequence[str]) -> list[str]:
     """What a reader should know about the columns before trusting the result."""
     variances = model.decomposition.column_variances
     varying, sentences = np.sort(variances[variances > 0]), []
-    if constant := [repr(names[j]) for j in np.flatnonzero(variances == 0)]:
-        sentences.append(f"Constant, and so without a loading: {some(constant, most=5)}.")
+    if constant := [repr(names[j]) for j in np.flatnonzero(variances == 0).tolist()]:
+        columns, listed = counted(len(constant), "column"), some(constant, most=5)
+        sentences.append(f"No weight goes to {columns} whose value never changes: {listed}.")
     if model.decomposition.scales is None and len(varying) > 1:
-        share = varying[-1] / varying.sum()
-        if share > _DOMINANT_SHARE and varying[-1] > _DOMINANT_RATIO * np.median(varying[:-1]):
+        share, typical = varying[-1] / varying.sum(), varying[(len(varying) - 2) // 2]
+        if share > _DOMINANT_SHARE and varying[-1] > _DOMINANT_RATIO * typical:
+            name = names[int(variances.argmax())]
             sentences.append(
-                f"Column {names[variances.argmax()]!r} has {share:.1%} of all the variance, so it "
-                "dominates the result. If the columns are in different units, add --scale."
+                f"Column {name!r} has {percent(share)} of all the variance, so it dominates the "
+                "result. If the columns are in different units, add --scale."
             )
     return sentences

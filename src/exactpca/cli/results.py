@@ -53,7 +53,7 @@ def as_json(
 def _plain(numbers: Any) -> Any:
     """JSON has no infinity, which an error estimate can be."""
     finite = np.isfinite(numbers)
-    return (numbers if finite.all() else np.where(finite, numbers, None)).tolist()  # type: ignore[call-overload]
+    return (numbers if finite.all() else np.ma.masked_array(numbers, ~finite)).tolist()
 
 
 def rotation_text(rotation: Rotation, names: Sequence[str]) -> str:

@@ -40,7 +40,7 @@ class Rows(Table):
         self.gaps = Gaps(self.names)
 
     def hold(self, budget: float) -> None:
-        """Read the file into memory if it fits `budget`. If not, the next pass goes on from here."""
+        """Read the file into memory if it fits `budget`. If not, the next pass resumes here."""
         batches = iter(self._next_pass())
         for batch in batches:
             self._held.append(batch)
@@ -89,12 +89,6 @@ def stacked(batches: Sequence[Batch]) -> Any:
     from scipy.sparse import vstack
 
     return vstack(blocks, format="csr")
-
-
-def label_heading(file: Table) -> str:
-    """What to call the column of labels in a result."""
-    unnamed = file.label_column == default_names(1)[0]
-    return "row" if unnamed or file.label_column is None else file.label_column
 
 
 def labels_of(batch: Batch) -> Array:

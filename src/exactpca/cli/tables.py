@@ -10,9 +10,10 @@ import numpy as np
 
 from exactpca.arrays import Array
 from exactpca.cli.destinations import writing
-from exactpca.cli.rows import Rows, as_text, label_heading, labels_of
+from exactpca.cli.rows import Rows, as_text, labels_of
 from exactpca.progress import tracked
 from exactpca.readers import BATCH_BYTES, Batch
+from exactpca.readers.columns import ROW_HEADING
 from exactpca.text import printable
 from exactpca.writers import SUFFIXES, Write, table_writer, text_writer
 
@@ -54,7 +55,7 @@ def leading_columns(
     rows: Rows, batch: Batch, span: slice, carried: Mapping[str, Array]
 ) -> dict[str, Array]:
     """The rows' labels or numbers, and then the `carried` columns of the batch."""
-    heading = label_heading(rows.file)
+    heading = rows.file.label_column or ROW_HEADING
     if heading in carried and heading != rows.file.label_column:
         heading += "_"
     columns = {heading: labels_of(batch)[span]}

@@ -30,6 +30,12 @@ _GROUPED = {
 _OTHER = {".": ",", ",": "."}
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％", "0123456789.,-+%")
 _SPACING = re.compile(r"[\s'’]")
+_WITH_UNIT = re.compile(
+    r"(.*\d)(?:\s|(?=°))"
+    r"((?:[nµμumcdhkMG]?(?:g|m|s|l|L|Pa|W|Wh|J|V|Hz|mol|bar|cal)|t|h|min|K|°[CF]?|lbs?|oz|ft|mi"
+    r"|pp[mb]|[br]pm|mph|mmHg|dB|ha|years?|days?|EUR|USD|GBP)[²³23]?(?:/\w{1,4})?)"
+)
+_DECIMAL_WITH_WORD = re.compile(r"(.*\d[.,]\d+)\s([^\W\d]{1,5})")  # no code looks like this
 
 
 class Stored(str):
@@ -60,6 +66,26 @@ def column_kind(kinds: Sequence[Kind]) -> Kind:
     if not numbers and not texts:
         return Kind.EMPTY
     return Kind.NUMBER if numbers >= texts else Kind.TEXT
+
+
+def unit_of(cells: Sequence[str]) -> str | None:
+    """The commonest unit in a column, if half its values are numbers with or without a unit."""
+    matches = map(_number_and_unit, cells)
+    units = Counter(match[2] for match in matches if match and kind_of(match[1]) is Kind.NUMBER)
+    if not units:
+        return None
+    kinds = [kind_of(cell) for cell in cells]
+    numbers, texts = kinds.count(Kind.NUMBER), kinds.count(Kind.TEXT)
+    return units.most_common(1)[0][0] if numbers + 2 * units.total() >= texts else None
+
+
+def without_unit(cell: str, unit: str) -> str:
+    number, found, rest = cell.rpartition(unit)
+    return number if found and not rest.strip() and kind_of(number) is Kind.NUMBER else cell
+
+
+def _number_and_unit(cell: str) -> re.Match[str] | None:
+    return _WITH_UNIT.fullmatch(cell.strip()) or _DECIMAL_WITH_WORD.fullmatch(cell.strip())
 
 
 def rough_number(cell: str) -> float:

@@ -12,9 +12,11 @@ from exactpca.readers.cells import GAPS, Kind, column_kind, kind_of
 from exactpca.readers.table import ReadOptions, Table
 
 MIN_COUNT_ROWS = 5
+ROW_HEADING = "row"  # for labels or row numbers that have no name in the file
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames|row\.names|\.\.\.1")
 _ID_NAME = re.compile(
-    r"(?i:id|idx|index|row|date|no\.?|nr\.?|#|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[Dd]"
+    # NO, in capitals, is a gas.
+    r"(?i:id|idx|index|row|date|no\.|nr\.?|#|.*[ _.-]id|id[ _.-].*)|[Nn]o|.*[a-z]I[Dd]"
 )
 
 
@@ -72,6 +74,16 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
+def with_stand_ins(header: Sequence[str], stand_ins: Sequence[str]) -> list[str]:
+    """A name for each blank in `header`, and never one that another column really has."""
+    names, real = list(header), set(header)
+    for index in (index for index, name in enumerate(header) if not name):
+        names[index] = stand_ins[index]
+        while names[index] in real:
+            names[index] += "_"
+    return names
+
+
 def distinct_names(names: Iterable[str], table: Table) -> tuple[str, ...]:
     """`names`, with repeats numbered so that each can be asked for."""
     last_number: dict[str, int] = {}
@@ -124,8 +136,8 @@ def select(
         for index, name in enumerate(names)
         if index not in used and index != label
     }
-    if label is not None and options.labels is None and roles[label] in ROW_IDS:
-        table.note(f"Column {names[label]!r} is {roles[label].value}, so it labels the rows.")
+    if label is not None:
+        table.note(_label_note(names[label], label, roles[label], options.transpose))
     if not variables and (options.columns is None or len(options.columns)):
         reasons = [f"{name!r} ({why})" for name, why in table.ignored_columns.items()]
         raise InputError(
@@ -144,6 +156,12 @@ def _label(roles: Mapping[int, Role], repeats_allowed: bool) -> int | None:
             if role in wanted:
                 return index
     return None
+
+
+def _label_note(name: str, position: int, role: Role, transposed: bool) -> str:
+    column = "the first column" if (position, role) == (0, Role.INDEX) else f"column {name!r}"
+    why = f", which is {role.value}" if role in (Role.COUNT, Role.IDENTIFIER) else ""
+    return f"The {'variables are named' if transposed else 'rows are labelled'} by {column}{why}."
 
 
 def no_such(what: str, name: str, file: str, choices: Sequence[str]) -> InputError:

@@ -27,10 +27,8 @@ class DelimitedTable(GridTable):
         super().__init__(origin.name)
         self._file = TextFile(origin, options.encoding)
         sample = self._file.sample()
-        self.note(
-            f"The text is read as {self._file.encoding}, with cells separated by "
-            f"{SEPARATORS[self._file.separator]}."
-        )
+        encoding = self._file.encoding.upper().replace("CP125", "Windows-125")
+        self.note(f"It is {encoding} text, with {SEPARATORS[self._file.separator]} between cells.")
         self._survey(sample, options)
 
     def _chunks(self, batch_bytes: int) -> Iterator[Chunk]:

@@ -18,8 +18,20 @@ from exactpca.readers.cells import (
     kind_of,
     rounding_note,
     side_by_side,
+    unit_of,
+    without_unit,
 )
-from exactpca.readers.columns import Role, default_names, distinct_names, role_of, select, tidy
+from exactpca.readers.columns import (
+    ROW_HEADING,
+    Role,
+    default_names,
+    distinct_names,
+    listed,
+    role_of,
+    select,
+    tidy,
+    with_stand_ins,
+)
 from exactpca.readers.layout import Row, filled, find_layout
 from exactpca.readers.table import Batch, ReadOptions, Table, cell_place, rows_per_batch
 
@@ -42,7 +54,8 @@ class GridTable(Table):
         self.named = layout.header is not None
         stand_ins = letters or default_names(layout.width)
         header = [tidy(name) for name in layout.header or stand_ins]
-        names = (name or stand_ins[index] for index, name in enumerate(header))
+        indexed = any(filled(row.cells[:1]) for row in sample if row.number >= layout.start)
+        names = with_stand_ins(header, [ROW_HEADING, *stand_ins[1:]] if indexed else stand_ins)
         self.all_columns = distinct_names(names, self)
         for row in layout.above:
             self._leave_out(row, "it is above the data")
@@ -72,12 +85,23 @@ class GridTable(Table):
             role_of(name, columns[i], i == 0, Kind.NUMBER if i in numeric else None)
             for i, name in enumerate(header)
         ]
+        # In the first column, "6 h" is more likely the name of a row.
+        worded = [i for i, role in enumerate(self.roles) if i and role in (Role.TEXT, Role.NAMES)]
+        self._units = {i: unit for i in worded if (unit := unit_of(columns[i]))}
+        for index, unit in self._units.items():
+            self.roles[index] = Role.NUMBER
+            columns[index] = [without_unit(cell, unit) for cell in columns[index]]
         undecided = [i for i, role in enumerate(self.roles) if role is Role.EMPTY and header[i]]
         for index, cells in self._later_values(undecided).items():
             self.roles[index] = role_of(header[index], cells, False)
 
         aliases = {letter: index for index, letter in enumerate(letters or ())}
         self.selection = select(self, self.roles, options, aliases)
+        if blank := [self.all_columns[i] for i in self.selection.variables if not header[i]]:
+            self.note(f"Columns without a name are called by their place: {listed(blank)}.")
+        for index in filter(self._units.__contains__, self.selection.variables):
+            name, unit = self.all_columns[index], self._units[index]
+            self.note(f"Column {name!r} is read as numbers, without its unit {unit!r}.")
         self.notation = Notation(options.decimal, self.note)
         self.notation.learn(cell for i in self.selection.variables for cell in columns[i])
 
@@ -175,7 +199,8 @@ class GridTable(Table):
 
     def _leave_out(self, row: Row, reason: str) -> None:
         content = " ".join(filled(row.cells)[:20])
-        self.note(f"{self.row_word.title()} {row.number} ({content[:50]!r}) is left out: {reason}.")
+        content = content if len(content) <= 50 else f"{content[:47]}..."
+        self.note(f"{self.row_word.title()} {row.number} ({content!r}) is left out: {reason}.")
 
     def _note_rounding(self, column: int) -> None:
         self.note(rounding_note(self.all_columns[column]))
@@ -211,6 +236,9 @@ class GridTable(Table):
     def _values(self, rows: Sequence[Row], columns: Sequence[int]) -> NDArray[Any]:
         width = len(columns)
         cells = [row.cells[index] for row in rows for index in columns]
+        for at, index in enumerate(columns if self._units else ()):
+            if unit := self._units.get(index):
+                cells[at::width] = [without_unit(cell, unit) for cell in cells[at::width]]
         values = self.notation.parse(
             cells, lambda at: self._place(rows[at // width].number, columns[at % width])
         ).reshape(len(rows), width)

@@ -57,7 +57,14 @@ def find_layout(sample: Sequence[Row], file: str, options: ReadOptions) -> Layou
     if not numeric:
         worded = sorted(wide, key=lambda i: -len(filled(rows[i].cells)))[:1]
     else:
-        worded = [i for i in wide if _is_worded(kinds[i], numeric, width)]
+        worded, most_names = [], 0
+        for i in (i for i in wide if _is_worded(kinds[i], numeric, width)):
+            names = _distinctness(rows[i].cells, numeric, width)[0]
+            if not count(i, Kind.NUMBER):
+                most_names = max(most_names, names)
+            elif names <= most_names:
+                continue  # a mistyped row of data, below a whole header
+            worded.append(i)
 
     header_of_numbers = False
     if options.header is False:
@@ -73,8 +80,12 @@ def find_layout(sample: Sequence[Row], file: str, options: ReadOptions) -> Layou
         start = start if numeric else 0
         return Layout(None, rows[:start], rows[start].number, width, numeric, False)
 
-    # Of a header in several rows, the names are the row that tells most columns apart.
-    named = max(worded, key=lambda i: _distinctness(rows[i].cells, numeric, width))
+    # The names are the row that tells most columns apart. Among equals it is the first of those
+    # that adjoin, since units follow names and a blank line follows a title.
+    def merit(i: int) -> tuple[int, ...]:
+        return *_distinctness(rows[i].cells, numeric, width), rows[i].number - i
+
+    named = max(worded, key=merit)
     last = max(i for i in worded if i == named or not count(i, Kind.NUMBER))
     if last + 1 < first and _is_units_row(rows[last + 1].cells, numeric):
         last += 1

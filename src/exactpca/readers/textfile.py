@@ -12,6 +12,7 @@ from typing import IO, NamedTuple, cast
 import numpy as np
 
 from exactpca.errors import InputError
+from exactpca.readers.cells import Kind, kind_of
 from exactpca.readers.layout import Row
 from exactpca.readers.table import Origin
 
@@ -180,6 +181,13 @@ def _row_end(data: bytes, limit: int) -> int:
     return at
 
 
+def _frees_values(mark: str, lines: list[str]) -> bool:
+    """Whether splitting at `mark` gives most lines a number or a quoted cell of its own."""
+    rows = (line[:2000].split(mark) for line in lines)
+    valued = sum(any(c == "q" or kind_of(c) is Kind.NUMBER for c in row) for row in rows)
+    return 2 * valued > len(lines)
+
+
 def _separator(text: str) -> str:
     if declared := re.match(r'"?sep=([\t;|,])', text):
         return declared[1]
@@ -195,6 +203,7 @@ def _separator(text: str) -> str:
     if not present:
         spaced = sum(bool(re.search(r"\S +[-+.]?\d", line)) for line in lines)
         return SPACES if 2 * spaced > len(lines) else ","
+    present = [mark for mark in present if _frees_values(mark, lines)] or present
     # Unlike commas and spaces, these do not occur inside numbers or dates.
     steady = [mark for mark in present if 3 * max(counts[mark].values()) >= 2 * len(lines)]
     if len(present) == 1 or (steady and steady[0] in "\t;" and len(counts[steady[0]]) == 1):

@@ -32,7 +32,8 @@ class WorkbookTable(GridTable):
             book = CalamineWorkbook.from_filelike(file)
         sheet, cells = self._sheet(book, options.sheet)
         others = [name for name in book.sheet_names if name != sheet]
-        self.note(f"The sheet is {sheet!r}{f', not {listed(others)}' if others else ''}.")
+        if others and options.sheet is None:
+            self.note(f"Other sheets, which the sheet option can choose: {listed(others)}.")
         self.name = f"{origin.name}, sheet {sheet!r}"
 
         rows, columns = _bounds(options.range, cells)
@@ -78,8 +79,8 @@ class WorkbookTable(GridTable):
             if {bool(filled(row.cells)) for row in between} == {True, False}:
                 raise InputError(
                     f"{self.name} seems to hold several tables: one ends in row {before} and "
-                    f"another starts in row {after}. Give the range of cells to read, such as "
-                    f"A1:{letters[-1]}{before}."
+                    f"another starts in row {after}. Give the range of cells to read with the "
+                    f"range option, such as A1:{letters[-1]}{before}."
                 )
 
     def _column_blocks(self, columns: Sequence[int]) -> Iterator[list[list[str]]]:
