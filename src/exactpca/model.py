@@ -8,8 +8,19 @@ from typing import Any
 import numpy as np
 
 from exactpca import archive
-from exactpca.analysis import display, gaps, interpretation, monitoring, rotation, tables
+from exactpca.analysis import (
+    display,
+    gaps,
+    interpretation,
+    monitoring,
+    rotation,
+    supplementary,
+    tables,
+)
+from exactpca.analysis.adequacy import Adequacy, adequacy
 from exactpca.analysis.applying import Out, applied
+from exactpca.analysis.beside import weights_beside
+from exactpca.analysis.bootstrap import Bootstrap, bootstrap
 from exactpca.analysis.limits import Calibration, Limits, limits
 from exactpca.arrays import Floats
 from exactpca.decomposition import Accuracy, Decomposition
@@ -157,11 +168,39 @@ class Model:
         """The share of each component that is due to each variable, or to each row of `data`."""
         if data is None:
             return tables.by_variable(interpretation.contributions(self.decomposition), self.labels)
-        return interpretation.row_contributions(*self._rows(data), weights)
+        return interpretation.row_contributions(*self._rows(data), weights_beside(data, weights))
+
+    def supplementary_variables(
+        self, data: Any, columns: Any, weights: Any = None
+    ) -> supplementary.SupplementaryVariables:
+        """How other numeric columns, named in `data` or given beside it, follow its scores."""
+        return supplementary.variables(*self._parts, data, columns, weights)
+
+    def supplementary_categories(
+        self, data: Any, columns: Any, weights: Any = None
+    ) -> supplementary.SupplementaryCategories:
+        """Where the categories of other columns, named in `data` or given beside it, lie."""
+        return supplementary.categories(*self._parts, data, columns, weights)
+
+    def adequacy(self) -> Adequacy:
+        """KMO and Bartlett's test of sphericity, from a model with all its components."""
+        return adequacy(self.decomposition, self.labels)
+
+    def bootstrap(
+        self,
+        data: Any,
+        rounds: int = 500,
+        *,
+        level: float = 0.95,
+        seed: int = 0,
+        weights: Any = None,
+    ) -> Bootstrap:
+        """Intervals for the variances and loadings, from the rows and weights that were fitted."""
+        return bootstrap(*self._parts, data, weights, rounds, level, seed)
 
     def rotate(self, method: str = "varimax", normalize: bool | None = None) -> rotation.Rotation:
         """Rotate by "varimax", "promax" or "oblimin"; the first two with Kaiser normalisation."""
-        return rotation.rotate(self.decomposition, self.labels, self.missing, method, normalize)
+        return rotation.rotate(*self._parts, method, normalize)
 
     def limits(
         self, alpha: float = 0.01, *, t2_formula: str = "new", q_formula: str = "auto"
@@ -204,6 +243,10 @@ class Model:
         return self.missing != "error"
 
     @property
+    def _parts(self) -> tuple[Decomposition, Labels, str]:
+        return self.decomposition, self.labels, self.missing
+
+    @property
     def _columns(self) -> tuple[str, ...]:
         return self.labels.columns(len(self.mean))
 
@@ -221,7 +264,7 @@ class Model:
 
     def _rows(self, data: Any) -> tuple[Decomposition, Opened, bool]:
         """The arguments that every analysis of rows starts with."""
-        opened = gaps.open_rows(data, self.decomposition, self.labels, self.missing)
+        opened = gaps.open_rows(data, *self._parts)
         return self.decomposition, opened, self._keeps_gaps
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """Rotation criteria. Each takes p x k loadings A and gives the k x k matrix T of A·T.
 
 Varimax and oblimin start with quick steps on all the factors at once. They end with exact steps on
-pairs, which cannot rest on a saddle and do not mind columns of very different sizes.
+pairs, which do not mind columns of very different sizes.
 """
 
 import math
@@ -78,9 +78,8 @@ def _quartimin(loadings: Floats, axes: Floats) -> tuple[float, Floats]:
     return float(np.vdot(pattern, slopes)) / 4, gradient - axes * (axes * gradient).sum(axis=0)
 
 
-def _projected_gradient(loadings: Floats) -> Floats:
+def _projected_gradient(loadings: Floats, axes: Floats) -> Floats:
     """Jennrich's gradient projection, with Barzilai-Borwein step lengths."""
-    axes = np.eye(loadings.shape[1])
     value, gradient = _quartimin(loadings, axes)
     length = math.inf
     for _ in range(_QUICK_STEPS):
@@ -105,7 +104,10 @@ def _projected_gradient(loadings: Floats) -> Floats:
 
 def oblimin(loadings: Floats) -> Floats:
     """Direct quartimin: the oblique rotation that least overlaps the squared loadings."""
-    axes = _projected_gradient(loadings).T.copy()
+    # Symmetric loadings make the unrotated start a saddle that no step on one factor leaves.
+    starts = np.eye(loadings.shape[1]), varimax(loadings)
+    ends = [_projected_gradient(loadings, start) for start in starts]
+    axes = min(ends, key=lambda end: _quartimin(loadings, end)[0]).T.copy()
     pattern = np.linalg.solve(axes.T, loadings.T)
 
     def sweep() -> float:

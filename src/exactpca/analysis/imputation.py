@@ -48,7 +48,9 @@ def completed(opened: Opened, weights: Any, settings: Settings) -> tuple[Source,
         # All the components would reproduce any filling, so the signal's own rank is used.
         source = as_source()
         pilot = decompose(source, settings._replace(n_components=None))
-        rank = max(min(max(count_by("parallel", pilot, source), 1), most), 0)
+        # Horn's rule misses components behind a dominant one; the other, those past the median.
+        found = [count_by(rule, pilot, source) for rule in ("parallel", "gavish-donoho")]
+        rank = max(min(max(*found, 1), most), 0)
     vectors, steps = np.zeros((rank, values.shape[1])), 0
     if rank:
         table = _Table(values, gaps, varying, used_weights, settings.scaling, rank, free)

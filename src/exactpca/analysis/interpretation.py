@@ -32,6 +32,11 @@ def column_variances(fitted: Decomposition) -> Floats:
     return variances
 
 
+def with_variance(fitted: Decomposition) -> Decomposition:
+    """The fit without its components of zero variance, whose directions are arbitrary."""
+    return fitted.truncated(int(np.count_nonzero(fitted.variances)))
+
+
 def summary(fitted: Decomposition) -> dict[str, Floats]:
     return {
         "variance": fitted.variances,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactpca.analysis.checks import one_of, probability
-from exactpca.analysis.interpretation import scales_of
+from exactpca.analysis.interpretation import scales_of, with_variance
 from exactpca.arrays import EPSILON, Floats
 from exactpca.decomposition import Decomposition
 from exactpca.errors import InputError
@@ -35,11 +35,6 @@ class Calibration(NamedTuple):
     variance: float
 
 
-def monitored(fitted: Decomposition) -> Decomposition:
-    """The components that have variance. Movement along the others belongs to Q."""
-    return fitted.truncated(int(np.count_nonzero(fitted.variances)))
-
-
 def limits(
     fitted: Decomposition,
     alpha: float = 0.01,
@@ -51,7 +46,7 @@ def limits(
     probability("alpha", alpha, 0.01)
     one_of("t2_formula", t2_formula, T2_FORMULAS)
     one_of("q_formula", q_formula, Q_FORMULAS if calibration is None else ("auto", "box"))
-    fitted = monitored(fitted)
+    fitted = with_variance(fitted)
     n, k = fitted.degrees + fitted.ddof, len(fitted.variances)
     if not 0 < k <= n - 3:
         raise InputError(

@@ -6,8 +6,8 @@ import numpy as np
 
 from exactpca.analysis import tables
 from exactpca.analysis.checks import one_of, whole_number
-from exactpca.analysis.interpretation import scales_of
-from exactpca.analysis.limits import Calibration, Limits, monitored
+from exactpca.analysis.interpretation import scales_of, with_variance
+from exactpca.analysis.limits import Calibration, Limits
 from exactpca.analysis.rows import gathered
 from exactpca.arrays import Array, Floats
 from exactpca.decomposition import Decomposition
@@ -40,7 +40,7 @@ def _parts(fitted: Decomposition, rows: Floats) -> tuple[Floats, Floats]:
 
 def statistics(fitted: Decomposition, source: Source, keep_gaps: bool) -> Floats:
     """The n x 2 array of T² and Q."""
-    fitted = monitored(fitted)
+    fitted = with_variance(fitted)
 
     def both(rows: Floats) -> Floats:
         return np.stack([np.einsum("ij,ij->i", part, part) for part in _split(fitted, rows)], 1)
@@ -79,7 +79,7 @@ def contributions(
 ) -> Any:
     """Every variable's part of one statistic, for every row."""
     one_of("statistic", statistic, STATISTICS)
-    fitted, which, p = monitored(fitted), STATISTICS.index(statistic), len(fitted.mean)
+    fitted, which, p = with_variance(fitted), STATISTICS.index(statistic), len(fitted.mean)
     with opened:
         result = opened.source.map_rows(
             lambda rows: _parts(fitted, rows)[which], centre_of(fitted), p, keep_gaps=keep_gaps
@@ -92,7 +92,7 @@ def alarms(
 ) -> Any:
     """One line for each of the `top` variables behind each limit that a row passes."""
     whole_number("top", top, 1)
-    fitted, p = monitored(fitted), len(fitted.mean)
+    fitted, p = with_variance(fitted), len(fitted.mean)
     top, bounds = min(top, p), np.array([limits.t2, limits.q])
     width = 1 + 2 * top
 

@@ -91,7 +91,7 @@ def rotate(
 ) -> Rotation:
     """Rotate the components that have variance; order the factors by theirs."""
     one_of("method", method, METHODS)
-    fitted = fitted.truncated(int(np.count_nonzero(fitted.variances)))
+    fitted = interpretation.with_variance(fitted)
     if not len(fitted.variances):
         raise InputError("The model has no component with variance, so nothing can be rotated.")
     loadings = interpretation.loadings(fitted) / np.sqrt(fitted.variances[0])
