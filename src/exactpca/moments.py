@@ -1,6 +1,7 @@
 """A running summary of rows, from which their exact PCA can be solved at any time."""
 
 import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -64,7 +65,9 @@ class Moments:
         if self._running is not None:
             check_columns("The batch", opened, names, self._running.columns)
             if names and opened.labels.feature_names not in (None, names):
-                opened = open_data(data, names, weights=weights)
+                batch = Moments(missing=self.missing, tol=self._tol).update(opened, weights)
+                self._running.absorb(batch._arranged_like(self))
+                return self
         with opened:
             self._add(opened, weights)
         if names is None and opened.labels.feature_names:
@@ -128,7 +131,7 @@ class Moments:
         opened = self.opened()
         tol = None if self._tol == DEFAULT_TOL else self._tol
         options: dict[str, Any] = {"center": center, "scale": scale, "ddof": ddof, "tol": tol}
-        return api.fit(opened, n_components, missing=self.missing, **options)
+        return replace(api.fit(opened, n_components, **options), missing=self.missing)
 
     def opened(self) -> Opened:
         """The rows so far, as the engine takes them."""

@@ -14,6 +14,7 @@ from exactpca.decomposition import Decomposition
 from exactpca.engine import scoring
 from exactpca.errors import InputError
 from exactpca.inputs import Opened, open_data, open_for_model
+from exactpca.inputs.kinds import is_a
 from exactpca.labels import Labels
 from exactpca.model import Model
 
@@ -75,10 +76,7 @@ class FittedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         opened = open_data(X)
         columns = opened.source.n_columns
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
-            known = hasattr(X, "shape")
-            validate_data(
-                self, X if known else np.empty((0, columns)), reset=reset, skip_check_array=True
-            )
+            validate_data(self, _header(X, opened), reset=reset, skip_check_array=True)
         if reset:
             self.n_features_in_ = columns
         elif columns != self.n_features_in_:
@@ -144,3 +142,15 @@ class FittedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing != "error"
         return tags
+
+
+def _header(X: Any, opened: Opened) -> Any:
+    """Something with the columns of X that scikit-learn can read, as it cannot a file."""
+    names = opened.labels.feature_names
+    if is_a(X, "pandas", "DataFrame") or is_a(X, "polars", "DataFrame"):
+        return X
+    if names is None:
+        return np.empty((0, opened.source.n_columns))
+    import pandas as pd
+
+    return pd.DataFrame(np.empty((0, len(names))), columns=list(names))

@@ -11,6 +11,7 @@ from exactpca.api import Count, fit_opened
 from exactpca.decomposition import Decomposition
 from exactpca.errors import InputError
 from exactpca.estimator.base import FittedPCA
+from exactpca.inputs import open_data
 from exactpca.moments import Moments
 
 _SOLVED = frozenset(
@@ -68,11 +69,11 @@ class IncrementalPCA(FittedPCA):
         self.ddof = ddof
         self.missing = missing
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Forget earlier rows and fit those of X, each counted `sample_weight` times."""
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Forget earlier rows and fit those of X."""
         before = dict(vars(self))
         try:
-            self._start(X, sample_weight)
+            self._start(X, None)
             self._solve()
         except BaseException:
             self.__dict__ = before
@@ -82,8 +83,13 @@ class IncrementalPCA(FittedPCA):
     def partial_fit(
         self, X: Any, y: Any = None, check_input: bool = True, sample_weight: Any = None
     ) -> Self:
-        """Add the rows of X. A batch that is refused changes nothing. X is always checked."""
+        """Add the rows of X, each counted `sample_weight` times: numbers, or a column's name.
+
+        A batch that is refused changes nothing. X is always checked.
+        """
         state = vars(self)
+        if isinstance(sample_weight, str):
+            X = open_data(X, weights=sample_weight)
         if "moments_" in state:
             self.moments_.missing = self.missing
             self.moments_.update(self._open(X, reset=False), sample_weight)

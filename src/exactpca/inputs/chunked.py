@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from exactpca.inputs.arrays import check_shape, dense_source, real_values, sparse_source
+from exactpca.inputs.frames import open_frame
 from exactpca.inputs.opened import Opened
+from exactpca.inputs.weights import open_weighted_frame
 from exactpca.labels import Labels, positions_of
-from exactpca.sources.base import Source
+from exactpca.sources.base import Source, precision
 from exactpca.sources.chunked import ChunkedSource
 
 _JOINED_BYTES = 2**28  # the most that a task should gather from chunks that lie side by side
@@ -29,18 +31,32 @@ def open_dask_array(array: Any) -> Opened:
     sample: Source = dense_source(np.zeros((1, columns)))
     if sparse and columns > _SAMPLE_ROWS:
         sample = _sparse_sample(columns)
-    return Opened(ChunkedSource(array, joined_chunks, sample))
+    return Opened(ChunkedSource(array, joined_chunks, sample, precision(array.dtype)))
 
 
-def open_dask_frame(frame: Any, wanted: Sequence[str] | None) -> Opened:
-    from exactpca.inputs.frames import open_frame
+def open_dask_frame(frame: Any, wanted: Sequence[str] | None, weights: str | None) -> Opened:
+    """A column of `weights` is brought to this process, where any other weights would be."""
+    import dask.array as da
 
-    like = open_frame(frame._meta_nonempty, wanted)
+    meta = frame._meta_nonempty
+    like = (
+        open_frame(meta, wanted) if weights is None else open_weighted_frame(meta, wanted, weights)
+    )
     names, own = like.labels.feature_names, [str(name) for name in frame.columns]
-    if names is not None:
-        frame = frame.iloc[:, positions_of(names, own)]
-    array = frame.astype(like.source.dtype if like.source.dtype == np.float32 else np.float64)
-    return open_dask_array(array.to_dask_array())._replace(labels=Labels(names))
+    values = frame if names is None else frame.iloc[:, positions_of(names, own)]
+    # The chunks stay frames, because one dtype for all columns would round long integers.
+    shape = math.nan, like.source.n_columns
+    chunks = [da.from_delayed(part, shape, like.source.dtype) for part in values.to_delayed()]
+    return Opened(
+        ChunkedSource(da.concatenate(chunks), _partition, like.source, like.source.epsilon),
+        Labels(names),
+        weight_column=weights,
+        weights=None if weights is None else frame[weights].compute().to_numpy(),
+    )
+
+
+def _partition(chunks: Sequence[Any]) -> Source:
+    return open_frame(chunks[0], None).source
 
 
 def joined_chunks(chunks: Sequence[Any]) -> Source:

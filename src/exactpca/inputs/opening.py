@@ -61,7 +61,9 @@ def _open_whole(data: Any, wanted: Sequence[str] | None, column: str | None) -> 
     if is_a(data, "dask.array", "Array") or is_a(data, "dask.dataframe", "DataFrame"):
         from exactpca.inputs.chunked import open_dask_array, open_dask_frame
 
-        return open_dask_frame(data, wanted) if hasattr(data, "columns") else open_dask_array(data)
+        if hasattr(data, "columns"):
+            return open_dask_frame(data, wanted, column)
+        return open_dask_array(data)
     if is_a(data, "anndata", "AnnData") or is_a(data, "xarray", "DataArray"):
         from exactpca.inputs.containers import open_container
 
@@ -101,8 +103,10 @@ def _open_in_parts(
         return batches.of_query(data)
     if hasattr(data, "__arrow_c_stream__"):
         return batches.of_arrow(data)
+    if listed:
+        return batches.of_list(data)
     if isinstance(data, Iterable):
-        return batches.of_iterable(lambda: data, rereadable=listed)
+        return batches.of_iterable(lambda: data, rereadable=False)
     return batches.of_iterable(data, rereadable=True) if callable(data) else None
 
 

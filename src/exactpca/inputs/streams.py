@@ -16,10 +16,13 @@ from exactpca.sources.base import MatrixSource, Source
 from exactpca.sources.cells import ArrayCells, ColumnCells
 from exactpca.sources.dense import DenseSource
 from exactpca.sources.partitioned import Part, PartitionedSource
+from exactpca.sources.running import SMALL_BATCH_BYTES
 from exactpca.sources.sparse import SparseSource
 
 OpenBatch = Callable[[Any, Sequence[str] | None], Opened]
-_LEAST_ASIDE_BYTES = 2**18  # a smaller batch is done before another thread has woken
+# Gives rows that may be worked on while the next batch is read, or None to work on them in turn.
+Aside = Callable[[Source], Source | None]
+_MOST_COPIED_BATCHES = 8
 
 
 class Batches:
@@ -30,6 +33,11 @@ class Batches:
     ) -> None:
         self.open_batch, self.wanted, self.size = open_batch, wanted, batch_bytes(budget)
 
+    def of_list(self, batches: Sequence[Any]) -> Opened:
+        """Batches that are all in memory, so there is no reading to overlap with."""
+        sample = self._open(batches[0], 0)._replace(wrap=as_is)
+        return self._stream(lambda: batches, sample, True, _in_turn)
+
     def of_iterable(self, start: Callable[[], Iterable[Any]], rereadable: bool) -> Opened:
         """Only the first batch is taken, to learn the columns."""
         batches = iter(start())
@@ -37,9 +45,8 @@ class Batches:
         if not read:
             raise InputError("The stream has no batches. It may have been read already.")
         sample = self._open(read[0], 0)._replace(wrap=as_is)
-        return self._stream(
-            resuming(read, batches, start if rereadable else _spent), sample, rereadable
-        )
+        passes = resuming(read, batches, start if rereadable else _spent)
+        return self._stream(passes, sample, rereadable, self._copied)
 
     def of_arrow(self, data: Any) -> Opened:
         import pyarrow as pa
@@ -51,7 +58,7 @@ class Batches:
             [pa.nulls(1, t) for t in reader.schema.types], reader.schema.names
         )
         sample = self.open_batch(empty_row, self.wanted)
-        return self._stream(resuming([], iter(reader), _spent), sample, False)
+        return self._stream(resuming([], iter(reader), _spent), sample, False, self._copied)
 
     def of_query(self, query: Any) -> Opened:
         import polars as pl
@@ -62,7 +69,8 @@ class Batches:
                 [pl.nth(query.collect_schema().names().index(n)) for n in self.wanted]
             )
         rows = max(1, self.size // (8 * sample.source.n_columns))
-        return self._stream(partial(query.collect_batches, chunk_size=rows), sample, True)
+        passes = partial(query.collect_batches, chunk_size=rows)
+        return self._stream(passes, sample, True, lambda source: source)
 
     def _open(self, batch: Any, index: int) -> Opened:
         listed = isinstance(batch, list | tuple) and len(batch) > 0
@@ -76,7 +84,7 @@ class Batches:
             raise InputError(f"In batch {index} (counting from 0): {error}") from None
 
     def _stream(
-        self, start: Callable[[], Iterable[Any]], sample: Opened, rereadable: bool
+        self, start: Callable[[], Iterable[Any]], sample: Opened, rereadable: bool, aside: Aside
     ) -> Opened:
         names, width = sample.labels.feature_names, sample.source.n_columns
 
@@ -87,12 +95,12 @@ class Batches:
                 if names and own and own != names and set(own) == set(names):
                     opened = self.open_batch(batch, names)
                 check_columns(f"Batch {index} (counting from 0)", opened, names, width)
-                yield self._part(opened, index)
+                yield self._part(opened, index, aside)
 
         source = PartitionedSource(lambda: parts(start()), sample.source, None, rereadable)
         return Opened(source, sample.labels, sample.wrap, weight_column=sample.weight_column)
 
-    def _part(self, opened: Opened, index: int) -> Part:
+    def _part(self, opened: Opened, index: int, aside: Aside) -> Part:
         source, weights = opened.source, opened.weights
         if not isinstance(source, MatrixSource):
             raise InputError(
@@ -102,9 +110,31 @@ class Batches:
             weights = checked_weights(
                 weights, None, lambda row: f"row {row} of batch {index} (counting from 0)"
             )
-        # The next batch may be written into the same memory, so only a copy is worked on aside.
-        copied = _copied(source, 4 * self.size)
-        return Part(copied or source, opened.place, weights, borrowed=copied is None)
+        own = aside(source)
+        return Part(own or source, opened.place, weights, borrowed=own is None)
+
+    def _copied(self, source: Source) -> Source | None:
+        """The next batch may be written into the same memory, so only a copy is worked on aside."""
+        if isinstance(source, SparseSource):
+            return (
+                SparseSource(source.matrix.copy()) if self._repays(12 * source.matrix.nnz) else None
+            )
+        if not (
+            isinstance(source, DenseSource) and self._repays(source.size * source.dtype.itemsize)
+        ):
+            return None
+        cells = source.cells
+        if isinstance(cells, ColumnCells):
+            columns = [column[slice(0, source.n_rows)] for column in cells.columns]
+            if all(column.dtype == cells.dtype for column in columns):
+                return DenseSource(ArrayCells(np.array(columns).T))
+            return DenseSource(ColumnCells([column.copy() for column in columns]))
+        if isinstance(cells, ArrayCells) and cells.mask is None:
+            return DenseSource(ArrayCells(cells.values.copy(order="K")))
+        return None
+
+    def _repays(self, size: int) -> bool:
+        return SMALL_BATCH_BYTES <= size <= _MOST_COPIED_BATCHES * self.size
 
 
 def check_columns(what: str, opened: Opened, names: Sequence[str] | None, width: int) -> None:
@@ -126,17 +156,5 @@ def _spent() -> Iterable[Any]:
     raise InputError("This stream has been read already. Pass a fresh one, or a file.")
 
 
-def _copied(source: Source, most: int) -> Source | None:
-    if isinstance(source, SparseSource) and _LEAST_ASIDE_BYTES <= 12 * source.matrix.nnz <= most:
-        return SparseSource(source.matrix.copy())
-    if not isinstance(source, DenseSource):
-        return None
-    cells = source.cells
-    if not _LEAST_ASIDE_BYTES <= source.size * source.dtype.itemsize <= most:
-        return None
-    if isinstance(cells, ColumnCells):
-        rows = slice(0, source.n_rows)
-        return DenseSource(ColumnCells([column[rows].copy() for column in cells.columns]))
-    if isinstance(cells, ArrayCells) and cells.mask is None:
-        return DenseSource(ArrayCells(cells.values.copy(order="K")))
+def _in_turn(source: Source) -> None:
     return None

@@ -47,7 +47,7 @@ def open_stored(array: Any, budget: float | None) -> Opened:
     from exactpca.readers.hierarchical import dataset_matrix
 
     name = f"the dataset {array.name!r}"
-    return _opened(ArrayTable(name, dataset_matrix(array, []), ReadOptions()), None, budget)
+    return _opened(ArrayTable(name, dataset_matrix(array), ReadOptions()), None, budget)
 
 
 def values_source(values: Any) -> Source:

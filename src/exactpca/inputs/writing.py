@@ -5,12 +5,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from exactpca.errors import InputError
 from exactpca.inputs.kinds import on_host
 from exactpca.inputs.opened import Opened
 from exactpca.inputs.tables import batch_bytes, batch_part
+from exactpca.kernels.threads import spans
+from exactpca.progress import tracked
 from exactpca.sources.base import Source
+from exactpca.sources.cells import ChosenRows
+from exactpca.sources.dense import DenseSource
 from exactpca.sources.partitioned import Part, PartitionedSource
+from exactpca.sources.running import use_kernels
 from exactpca.writers import table_writer
 
 
@@ -27,8 +34,9 @@ def write_rows(
         label = table.label_column
         if label is not None or table.array is not None:
             size = batch_bytes(None) * source.n_columns // max(source.n_columns, len(names))
-            batches = lambda: map(batch_part, table.batches(True, size))  # noqa: E731
-            source = PartitionedSource(batches, source, table.n_rows)
+            source = PartitionedSource(
+                lambda: map(batch_part, table.batches(True, size)), source, table.n_rows
+            )
 
     with table_writer(path, names) as write:
 
@@ -37,6 +45,11 @@ def write_rows(
 
         if isinstance(source, PartitionedSource):
             source.each(step, "Writing")
+        elif isinstance(source, DenseSource):  # such as a memory map, whose scores may not fit
+            most = batch_bytes(None) // (8 * max(source.n_columns, len(names)))
+            for rows in tracked(spans(source.n_rows, most), "Writing"):
+                cells = ChosenRows(source.cells, np.arange(rows.start, rows.stop))
+                write(compute(use_kernels(DenseSource(cells), source.compiled)), {})
         elif hasattr(result := compute(source), "to_delayed"):
             from exactpca.sources.chunked import computed_chunks
 

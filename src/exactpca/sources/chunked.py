@@ -13,7 +13,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from exactpca.arrays import FLOAT64, Array, Floats
+from exactpca.arrays import EPSILON, FLOAT64, Array, Floats
 from exactpca.errors import CellError
 from exactpca.kernels.threads import serial, single_threaded_blas
 from exactpca.progress import DELAY_SECONDS
@@ -83,7 +83,14 @@ def _rows_of(compute: Callable[[Source], Array], width: int, dtype: Any, source:
 class ChunkedSource(Source):
     """`sample` is like a few rows of the array, and tells the planner their costs."""
 
-    def __init__(self, array: Any, join: Callable[[Sequence[Any]], Source], sample: Source) -> None:
+    def __init__(
+        self,
+        array: Any,
+        join: Callable[[Sequence[Any]], Source],
+        sample: Source,
+        epsilon: float | Floats,
+    ) -> None:
+        self._epsilon = epsilon
         self.array, self._join, self._row_work = array, join, row_work(sample)
         rows, self.n_columns = array.shape
         self.n_rows, self.dtype = None if math.isnan(rows) else int(rows), array.dtype
@@ -91,11 +98,15 @@ class ChunkedSource(Source):
         self._weights: Floats | None = None
         self._drops_gaps = False
 
+    @property
+    def epsilon(self) -> float | Floats:
+        return self._epsilon
+
     def mapped(self, change: Callable[[Source], Source], n_columns: int) -> "ChunkedSource":
         """The same rows, with each chunk changed into `n_columns` float64 columns."""
         changed, join = copy.copy(self), self._join
         changed._join = lambda chunks: change(join(chunks))
-        changed.n_columns, changed.dtype = n_columns, FLOAT64
+        changed.n_columns, changed.dtype, changed._epsilon = n_columns, FLOAT64, EPSILON
         return changed
 
     def work(self) -> Work:
