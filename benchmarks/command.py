@@ -82,7 +82,7 @@ def main():
             run(line, environment) for line in lines_for(path)
         )
         np.testing.assert_allclose(json.loads(result)["variances"], json.loads(variances), 1e-7)
-        job, ratio = f"{size / 1e9:g} GB CSV", their_peak / our_peak
+        job, ratio = f"{size / 1e6:,.0f} MB CSV", their_peak / our_peak
         report(job, ours, PEER, theirs, 1)
         print(
             f"| {job}, peak memory | {our_peak:.0f} MB | {PEER} | {their_peak:.0f} MB | "

@@ -169,8 +169,23 @@ def test_report(command, penguins):
     line = "--scale --exclude year --color species --report penguins.html"
     command("fit", penguins, *line.split())
     page = Path("penguins.html").read_text("utf-8")
-    for words in ("Gentoo", "flipper_length_mm", "Read 344 rows"):
+    for words in ("Gentoo", "flipper_length_mm", "Read 344 rows from penguins.csv"):
         assert words in page
+    assert str(penguins.parent) not in page
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "matrix.csv --covariance 40 -k 2 --rotate varimax",
+        "data.csv --weights w --prepare log1p --top-variable 3 -k parallel",
+    ],
+)
+def test_reports_of_other_fits(command, save, values, line):
+    save("matrix.csv", np.cov(values.T))
+    save("data.csv", values, w=[1, 2] * 20)
+    notes = command("fit", *line.split(), "--report", "report.html").err
+    assert notes.splitlines()[0] in Path("report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -186,6 +201,7 @@ def test_report(command, penguins):
         ("a,b\n1,2\n3,-4\n5,7\n", "--prepare log1p", "line 3, column 'b' is -4"),
         ("a,b,w\n1,2,1\n3,4,-1\n5,7,1\n", "--weights w", "data row 2 is -1"),
         ("a,b\n1,2\n3,4\n5,7\n", "--covariance 9", "is square"),
+        ("a,b\n1,.5\n.6,1\n", "--covariance 9", "row 'b', column 'a' holds 0.6"),
         ("a,b\n1,2\n3,4\n5,7\n", "--sheet 2", "--sheet is for workbooks"),
         ("a,b\n1,2\n3,4\n5,7\n", "--scores nowhere/s.csv", "folder does not exist"),
     ],

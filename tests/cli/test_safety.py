@@ -1,5 +1,6 @@
 """Users' files survive whatever happens, and their text stays text."""
 
+import json
 import os
 import pty
 import signal
@@ -100,6 +101,11 @@ def test_standard_input(command, start, save, values, tmp_path):
     assert_allclose(np.loadtxt(out.splitlines()[1:], delimiter=",")[:, 1:], expected)
     assert "Read 40 rows from standard input." in err
     assert not any(scratch.iterdir())
+
+
+def test_notes_stay_out_of_the_result_when_standard_error_is_closed(start, penguins):
+    out, _ = finish(start("fit", penguins, "--json", before="sys.stderr = None"), 0)
+    assert json.loads(out)["n_samples"] == 342
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

@@ -49,6 +49,7 @@ SPELLINGS = {
     "three decimals after a comma": SEMICOLONS.replace("2,25", "2,250"),
     "exponent with a point": SEMICOLONS.replace("1200", "1.2E+03"),
     "a unit in the cells": re.sub(r"(?m)(\d)$", r"\1 °C", TEXT),
+    "closing minus": TEXT.replace("-3", "3-"),
     "dots for a gap": TEXT.replace("NA", ".."),
 }
 

@@ -1,5 +1,6 @@
 """The `exactpca` command. Nothing heavy is imported until the arguments have been understood."""
 
+import os
 import signal
 import sys
 import warnings
@@ -16,6 +17,9 @@ FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A usage error exits with 2."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     options = parse(arguments)
     # Unwinding, unlike the default sudden end, removes scratch files.
     previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

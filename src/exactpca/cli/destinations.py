@@ -6,7 +6,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from exactpca.errors import InputError
@@ -19,8 +19,7 @@ def check_destinations(outputs: Mapping[str, str | None], inputs: Sequence[str |
     """`outputs` are the names given to flags. Links and patterns are seen through."""
     sources = [path for name in inputs if name and name != "-" for path in _matches(name)]
     in_use = [path.stat() for path in sources]
-    with suppress(OSError, ValueError):  # standard input may be closed
-        in_use += [os.fstat(sys.stdin.fileno())] if "-" in inputs else []
+    in_use += [os.fstat(sys.stdin.fileno())] if "-" in inputs else []
     taken: dict[Path, str] = {}
     for flag, name in outputs.items():
         if name is None or name == "-":

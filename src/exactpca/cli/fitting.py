@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -160,19 +161,28 @@ def _write_files(
     if options.report:
         from exactpca.report import write_report
 
+        paths = [origin.name for origin in rows.file.origins] + [options.metadata or ""]
+        title, *reading = (_without_folders(text, paths) for text in (rows.file.name, *notes))
         with writing(options.report):
             write_report(
                 options.report,
                 replaying,
                 None if options.covariance else rows.raw_data(),
-                title=rows.file.name,
+                title=title,
                 weights=weights,
-                reading=notes,
+                reading=reading,
                 rotation=rotation and replace(rotation, labels=replaying.labels),
                 rule=options.k if isinstance(options.k, str) else None,
                 **({} if options.covariance else _about_rows(rows, annotations, options.color)),
             )
         _confirm("report", options.report)
+
+
+def _without_folders(text: str, paths: list[str]) -> str:
+    """A report is sent to other people, who need not learn where the files are kept."""
+    for path in paths:
+        text = text.replace(path, Path(path).name or path)
+    return text
 
 
 def _about_rows(rows: Rows, annotations: Annotations, color: str | None) -> dict[str, Any]:

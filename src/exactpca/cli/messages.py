@@ -46,11 +46,10 @@ def naming_columns(names: Callable[[], Sequence[str]]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = re.sub(
-            r"(?<=column )(\d+) \(counting from 0\)",
-            lambda match: repr(names()[int(match[1])]),
-            str(error),
-        )
+        numbered = r"(?<=column )(\d+) \(counting from 0\)"
+        if str(error).startswith("The matrix is not symmetric"):  # whose rows are columns too
+            numbered = r"(?:(?<=row )|(?<=column ))(\d+)(?: \(counting from 0\))?"
+        message = re.sub(numbered, lambda match: repr(names()[int(match[1])]), str(error))
         raise InputError(message) from error
 
 

@@ -225,7 +225,7 @@ def _count_share_or_rule(text: str) -> int | float | str:
 
 
 def _steps(text: str) -> list[str]:
-    steps = [step.strip() for step in text.split(",")]
+    steps = [step.strip().replace(" ", "-") for step in text.split(",")]
     for step in steps:
         if step not in PREPARATIONS:
             raise argparse.ArgumentTypeError(f"{step!r} is not one of {', '.join(PREPARATIONS)}")

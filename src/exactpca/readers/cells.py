@@ -21,7 +21,7 @@ _PLAIN = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)",
 _DRESSED = re.compile(
     r"(?P<open>\()?(?P<sign>[+−–-]?)(?:[$€£¥]\s?)?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,]|[\s'’](?=\d{3}(?!\d)))*)(?P<exponent>[eEdD][+-]?\d+)?"
-    r"\s?(?P<unit>[%$€£¥]?)(?(open)\))"
+    r"(?P<closing_sign>-?)\s?(?P<unit>[%$€£¥]?)(?(open)\))"
 )
 _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
@@ -98,7 +98,10 @@ def _readings(cell: str) -> dict[str, float]:
     match = _DRESSED.fullmatch(cell.translate(_FULL_WIDTH))
     if not match:
         return {}
-    negative = match["open"] or match["late_sign"] or match["sign"] not in ("", "+")
+    if match["closing_sign"] and (match["sign"] or match["late_sign"]):
+        return {}
+    minus = match["open"] or match["late_sign"] or match["closing_sign"]
+    negative = minus or match["sign"] not in ("", "+")
     exponent = int((match["exponent"] or "e0")[1:9]) - 2 * (match["unit"] == "%")
     digits = _SPACING.sub("", match["digits"])
     readings = {}
