@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from exactpca.analysis import gaps, monitoring
 from exactpca.analysis.checks import one_of
@@ -101,16 +101,16 @@ def _sequence(ax: Axes | None, distances: Distances) -> Axes:
     starts = np.arange(0, len(ratios), step)
     names = ("T²", "Q")[: 1 + distances.has_residual]
     for name, values, colour in zip(names, ratios.T, style.FEW_COLOURS, strict=False):
-        if step == 1:
-            ax.plot(starts + 1, values, ".-", color=colour, lw=0.8, markersize=2, label=name)
-        else:  # each stretch's whole range, so that no alarm is lost
-            low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-            ax.fill_between(starts + 1, low, high, color=colour, alpha=0.6, lw=0.6, label=name)
+        highest = np.fmax.reduceat(values, starts)  # of each stretch, so that no alarm is lost
+        ax.plot(starts + 1, highest, ".-", color=colour, lw=0.8, markersize=2, label=name)
     label = f"limit, α = {distances.limits.alpha:g}"
     ax.axhline(1, color=style.INK, linestyle="--", linewidth=1, label=label)
-    ax.set(xlabel="Row", ylabel="Multiple of the limit", yscale="log")
+    across = "Row" + f" (the highest of every {step:,})" * (step > 1)
+    ax.set(xlabel=across, ylabel="Multiple of the limit", yscale="log")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.yaxis.set_minor_formatter(NullFormatter())
     style.legend_above(ax)
     return ax

@@ -40,7 +40,7 @@ class _Placer(Artist):
         centres, halves = anchors, np.full(anchors.shape, 1.0)
         for label, anchor in zip(self.labels, anchors, strict=True):
             label.set_visible(True)
-            size = super(Annotation, label).get_window_extent(renderer).size
+            size = np.asarray(super(Annotation, label).get_window_extent(renderer).size)
             half = size / point / 2 + _PADDING
             offsets = _offsets(anchor - middle, half)
             spots = anchor + offsets

@@ -12,7 +12,7 @@ from exactpca.plot.colouring import SCALE, Categories, Colouring, Scale
 from exactpca.plot.style import MAIN, SMALL, plain
 
 _MOST_MARKERS, _MOST_VECTORS, _CELLS = 20_000, 1_000, 200
-FEWEST_FOR_ELLIPSE = 5
+_DISTRICT, _MOST_LONE, _FEWEST_FOR_ELLIPSE = 8, 3, 5
 
 
 def draw_points(ax: Axes, xy: Floats, colouring: Colouring | None, opacity: float = 0.85) -> None:
@@ -44,8 +44,9 @@ def _draw_density(ax: Axes, xy: Floats, colouring: Colouring | None) -> None:
     cell = row * width + column
     counts = np.bincount(cell, minlength=width * height)
     image = np.tile(to_rgba(MAIN), (len(counts), 1))
-    if colouring is not None:
-        for channel, values in enumerate(colouring.rgba().T[:3]):
+    colours = None if colouring is None else colouring.rgba()
+    if colours is not None:
+        for channel, values in enumerate(colours.T[:3]):
             image[:, channel] = np.bincount(cell, values, len(counts)) / np.maximum(counts, 1)
     depth = np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2))
     image[:, 3] = np.where(counts > 0, 0.45 + 0.55 * depth, 0)
@@ -58,6 +59,11 @@ def _draw_density(ax: Axes, xy: Floats, colouring: Colouring | None) -> None:
         aspect=ax.get_aspect(),
         zorder=1,
     )
+    # A single faint cell would hide an outlier.
+    district = row // _DISTRICT * width + column // _DISTRICT
+    lone = np.bincount(district)[district] <= _MOST_LONE
+    x, y = xy[lone].T
+    ax.scatter(x, y, 5, MAIN if colours is None else colours[lone], linewidths=0)
     ax.use_sticky_edges = False
     ax.autoscale()
 
@@ -93,7 +99,7 @@ def draw_ellipses(ax: Axes, xy: Floats, groups: Categories, level: float, of_mea
     """Hotelling's region for a normal group's mean, or for one more of its rows."""
     for code in range(groups.real):
         own = xy[groups.codes == code]
-        if (n := len(own)) < FEWEST_FOR_ELLIPSE:
+        if (n := len(own)) < _FEWEST_FOR_ELLIPSE:
             continue
         # The quantile of F(2, n - 2) has a closed form.
         t2 = (n - 1) * ((1 - level) ** (-2 / (n - 2)) - 1)

@@ -95,7 +95,7 @@ def biplot(
     most: int = 12,
     ax: Axes | None = None,
 ) -> Axes:
-    """Rows as points and the `most` longest columns as arrows, read on the top and right axes.
+    """Rows as points and `most` of the columns as arrows, read on the top and right axes.
 
     A point times an arrow is that cell of the centred, scaled data, as two components rebuild it.
     With `kind="covariance"` the points are whitened scores and the arrows loadings, so angles show
@@ -150,7 +150,7 @@ def _rows(
     model: Model, data: Any, pair: list[int], groups: Any
 ) -> tuple[Floats, Array, Colouring | None]:
     xy = leading_scores(model, data, max(pair) + 1)[:, pair]
-    shown = np.isfinite(xy).all(axis=1)
+    shown = ~np.isnan(xy[:, 0])
     return xy[shown], shown, None if groups is None else colouring_of(groups, shown)
 
 

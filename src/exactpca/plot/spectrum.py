@@ -100,7 +100,7 @@ def draw_scree(
                 bbox=style.BACKING,
             )
     _mark(ax, keep, rule, 0.5)
-    ax.set_xlim(0.45 - 0.025 * count, count + 0.7)
+    ax.set_xlim(max(0.45 - 0.025 * count, 0.1), count + 0.7)
     ax.set_ylim(0, 1.1 * (ax.dataLim.ymax or 1.0))
     if ax.get_legend_handles_labels()[0]:
         style.legend_above(ax)
@@ -144,7 +144,7 @@ def _tail_sums(parts: Any, rest: float) -> Any:
 def _count(model: Model, most: int, keep: int | None) -> int:
     style.indices(model, [1])
     whole_number("most", most, 1)
-    if keep is not None and not 0 <= keep <= model.n_components:
+    if keep is not None and keep not in range(model.n_components + 1):
         raise InputError(f"keep must be from 0 to the model's {model.n_components}, not {keep!r}.")
     return min(model.n_components, max(most, (keep or 0) + 1))
 

@@ -66,6 +66,8 @@ def component_title(model: Model, index: int) -> str:
 
 def indices(model: Model, components: Sequence[int]) -> list[int]:
     """Component numbers, which count from 1, as array indices."""
+    if not len(components):
+        raise InputError("components must hold at least one number, such as 1.")
     for number in components:
         if not isinstance(number, Integral) or not 1 <= number <= model.n_components:
             raise InputError(

@@ -103,7 +103,7 @@ def _sketches(study: Study) -> Iterator[_Sketch]:
         "Scree plot",
         "The share of the variance that each component holds. The findings count those "
         "before the dashed line."
-        + " Unrelated columns would pass “chance” 1 time in 20."
+        + " Unrelated normal columns would pass “chance” 1 time in 20."
         * with_chance,
         lambda ax: draw_scree(ax, varying, study.keep, rule, study.noise),
     )

@@ -12,7 +12,7 @@ from exactpca.report.study import USUAL_SHARE, Study, count_holding
 from exactpca.report.words import Finding, counted, listed, signed, the_first, verb
 
 _MOST_DESCRIBED, _MOST_DRIVERS = 4, 5
-_FEW_ROWS = 20
+_FEW_ROWS, _CLEAR_SHARE = 20, 0.3
 
 
 def findings_of(study: Study) -> list[Finding]:
@@ -77,9 +77,10 @@ def _how_many(study: Study) -> list[str]:
             f"It takes {counted(k, 'component')} to hold {percent(totals[k - 1])} of the variance."
         ]
     if noise == 0:
-        result.append(
+        result.insert(
+            0,
             "No component is clearly larger than it would be if the columns were unrelated "
-            "(parallel analysis), so the patterns below may be chance, or the columns' own sizes."
+            "(parallel analysis), so the patterns below may be chance, or the columns' own sizes.",
         )
     elif noise is not None and study.chosen:
         result[0] += (
@@ -106,7 +107,7 @@ def _how_many(study: Study) -> list[str]:
 
 
 def _described(study: Study) -> range:
-    return range(min(max(study.keep, 2), study.shown, _MOST_DESCRIBED))
+    return range(min(max(study.keep * (study.above_noise != 0), 2), study.shown, _MOST_DESCRIBED))
 
 
 def _groups(rows: Rows | None, count: int) -> list[str]:
@@ -121,7 +122,7 @@ def _groups(rows: Rows | None, count: int) -> list[str]:
     n = int(known.sum())
     if terms < 1 or n < terms + 3:
         return []
-    centred = rows.scores[known, :count] - rows.scores[known, :count].mean(axis=0)
+    centred = rows.scores[known] - rows.scores[known].mean(axis=0)
     if isinstance(colouring, Categories):
         codes = colouring.codes[known]
         sums = np.array([np.bincount(codes, one) for one in centred.T])
@@ -134,9 +135,12 @@ def _groups(rows: Rows | None, count: int) -> list[str]:
         explained = (values @ centred) ** 2 / (values @ values)
         subject = f"A straight-line relation with {name} accounts for"
     total = np.sum(centred**2, axis=0)
-    unexplained = 1 - np.divide(explained, total, out=np.zeros(count), where=total > 0)
+    unexplained = 1 - np.divide(explained, total, out=np.zeros(len(total)), where=total > 0)
     shares = np.clip(1 - unexplained * (n - 1) / (n - terms - 1), 0, 1)
-    parts = [f"{share:.0%} of PC{j + 1}" for j, share in enumerate(shares)]
+    # The groups may differ along a later component, and hardly at all along the first.
+    best = int(shares.argmax())
+    named = [*range(count), *[best] * bool(best >= count and shares[best] >= _CLEAR_SHARE)]
+    parts = [f"{shares[j]:.0%} of PC{j + 1}" for j in named]
     return [f"{subject} about {listed(parts)} (adjusted R²)."]
 
 
@@ -170,7 +174,8 @@ def _columns(study: Study, j: int) -> str:
     text = ", and ".join(f"{way} with {named(chosen)}" for way, chosen in sides if len(chosen))
     if squares[order].sum() < 0.5:
         half = np.searchsorted(np.cumsum(np.sort(squares)[::-1]), 0.5) + 1
-        text += f", among others: it takes {half:,} columns to make up half of it"
+        text += ", among others"
+        text += f": it takes {half:,} columns to make up half of it" * bool(half > _MOST_DRIVERS)
     return text
 
 

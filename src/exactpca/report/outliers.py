@@ -1,6 +1,5 @@
 """Rows that stand out."""
 
-from exactpca.plot.style import short
 from exactpca.report.rows import Extreme, Rows
 from exactpca.report.study import Study
 from exactpca.report.words import listed, the_first, verb
@@ -17,16 +16,18 @@ def sentences(study: Study) -> list[str]:
         return ["Rows are judged only for centred data."]
     if (unusual := rows.unusual) is None:
         return [f"There are too few rows to judge any against {the_first(study.keep)}."]
-    if not unusual.count:
+    if not unusual.standing_out:
         furthest = [rows.label(extreme.row) for extreme in unusual.extremes[:_MOST_NAMED]]
         result = [f"None lies further out {_CHANCE}."]
         if len(furthest) == _MOST_NAMED:
             result[0] += f" The most unusual are {listed(furthest)}."
         return result
-    count, total = unusual.count, len(rows.scores)
+    count, total = unusual.standing_out, len(rows.scores)
     result = [f"{count:,} of {total:,} rows {verb(count, 'lie')} further out {_CHANCE}."]
     if count > max(_MOST_NAMED, _MANY * total):
-        result[0] += " That many points to skewed columns or distinct groups, rather than mistakes."
+        result[0] += (
+            " Such a number suggests skewed columns or distinct groups, rather than mistakes."
+        )
     elif count > _MOST_NAMED:
         result[0] += f" These are the furthest {_MOST_NAMED}:"
     named = unusual.extremes[: min(count, _MOST_NAMED)]
@@ -34,9 +35,9 @@ def sentences(study: Study) -> list[str]:
 
 
 def _described(study: Study, rows: Rows, extreme: Extreme) -> str:
-    how = "is far out along" if extreme.statistic == "t2" else "does not fit"
+    how = "does not fit" if extreme.by_residual else "is far out along"
     label = rows.label(extreme.row)
     return (
         f"{label.capitalize() if rows.labels is None else label} {how} {the_first(study.keep)}, "
-        f"most of all in {short(extreme.column, 40)}."
+        f"most of all in {study.names[extreme.column]}."
     )

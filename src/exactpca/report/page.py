@@ -51,7 +51,8 @@ def write_report(
         rule: The name of the rule that chose the number of components.
     """
     jinja2 = require("jinja2", "plot")
-    if isinstance(data, str | os.PathLike) and _same_file(data, path):
+    sources = data if isinstance(data, list | tuple) else [data]
+    if any(isinstance(one, str | os.PathLike) and _same_file(one, path) for one in sources):
         raise InputError(f"The report would replace the data, {printable(path)}. Choose another.")
     with atomic.replacing(path) as scratch:
         study = study_of(model, data, About(row_labels, groups, group_name), weights, rule)

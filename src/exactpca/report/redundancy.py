@@ -46,7 +46,7 @@ def _relations(whole: Model, constants: int) -> list[str]:
     assert whole.rank is not None
     count = len(whole.mean) - whole.rank - constants
     if not count:
-        return ["No column is an exact combination of others."]
+        return [f"No {'other ' * bool(constants)}column is an exact combination of others."]
     fitted = replace(whole.decomposition, scales=whole.scales)
     found = null_directions(fitted, whole.labels, constants + _MOST_NAMED).relations
     names, variances = whole.labels.columns(len(whole.mean)), whole.decomposition.column_variances

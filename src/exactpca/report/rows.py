@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactpca import memory
-from exactpca.analysis import monitoring
-from exactpca.analysis.limits import Limits
+from exactpca.analysis.interpretation import scales_of
 from exactpca.analysis.rows import gathered, origin
 from exactpca.arrays import Array, Floats
+from exactpca.decomposition import Decomposition
+from exactpca.engine.scoring import centre_of
 from exactpca.errors import InputError
 from exactpca.inputs import Opened
 from exactpca.inputs.opened import as_is
@@ -34,13 +35,13 @@ class About(NamedTuple):
 class Extreme(NamedTuple):
     row: int  # among the scored rows
     stands_out: bool
-    statistic: str  # "t2" or "q", whichever is nearer to its limit, or further past it
-    column: str  # the one that adds most to that statistic
+    by_residual: bool  # whether Q, rather than T², is the larger multiple of its limit
+    column: int  # the one that adds most to that statistic
 
 
 class Unusual(NamedTuple):
     distances: Distances
-    count: int  # of the rows past a limit that 1 normal data set in 20 passes at all
+    standing_out: int  # the rows past a limit that 1 normal data set in 20 passes at all
     extremes: list[Extreme]  # the furthest first
 
 
@@ -66,7 +67,7 @@ def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -
     memory.require(_BYTES_A_ROW * total, f"A report of {total:,} rows", "Give it a sample of them.")
     scored = model.truncate(shown).transform(opened)
     scores = gathered(scored).astype(np.float64, copy=False)
-    known = np.isfinite(scores).all(axis=1)
+    known = ~np.isnan(scores[:, 0])
     if not known.any():
         raise InputError("The data has no row without a gap. Fit with missing='impute'.")
     opened = opened._replace(wrap=as_is)
@@ -79,7 +80,7 @@ def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -
     return Rows(
         scores[known],
         np.flatnonzero(known),
-        _labels(_index_of(scored) if about.labels is None else about.labels, known),
+        _labels(_own_labels(opened, scored) if about.labels is None else about.labels, known),
         None if about.groups is None else colouring_of(about.groups, known),
         short(name, 40),
         dict(zip(chosen.tolist(), gathered(values)[known].T, strict=True)),
@@ -87,8 +88,10 @@ def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -
     )
 
 
-def _index_of(scored: Any) -> Any:
+def _own_labels(opened: Opened, scored: Any) -> Any:
     """The names that a frame's or a file's rows came with. Numbers from 0 are no names."""
+    if (table := opened.table) is not None and table.label_column is not None:
+        return np.concatenate([batch.labels for batch in table.batches(labels=True)])
     index = getattr(scored, "index", None)
     if index is None or np.array_equal(index, np.arange(len(index))):
         return None
@@ -126,19 +129,24 @@ def _unusual(model: Model, opened: Opened, known: Array, were_fitted: bool) -> U
     ratios = np.where(known[:, None], distances.ratios(strict), 0)
     excess = ratios.max(axis=1)
     furthest = np.argsort(-excess, kind="stable")[: min(_MOST_LISTED, np.count_nonzero(excess))]
-    causes = _causes(model, opened, strict, 0.999 * excess[furthest].min(initial=1))
-    extremes = []
-    for position in furthest.tolist():
-        statistic = monitoring.STATISTICS[ratios[position].argmax()]
-        row, past = int(known[:position].sum()), bool(excess[position] > 1)
-        extremes.append(Extreme(row, past, statistic, causes[position, statistic]))
+    causes, extremes = _causes(fitted, opened), []
+    for position in furthest:
+        row, which = int(known[:position].sum()), ratios[position].argmax()
+        column = int(causes[position, which])
+        extremes.append(Extreme(row, bool(excess[position] > 1), bool(which), column))
     distances = distances._replace(values=distances.values[known])
     return Unusual(distances, int(np.sum(excess > 1)), extremes)
 
 
-def _causes(model: Model, opened: Opened, limits: Limits, part: float) -> Any:
-    """By row and statistic, the column that adds most, wherever `part` of a limit is passed."""
-    lowered = limits._replace(t2=part * limits.t2, q=part * limits.q)
-    labels = model.labels._replace(library="pandas")
-    alarms = monitoring.alarms(model.decomposition, opened, True, labels, lowered, 1)
-    return alarms.set_index(["row", "statistic"])["variable"]
+def _causes(fitted: Decomposition, opened: Opened) -> Array:
+    """For each row, the columns whose own cells add most to its T² and to its Q."""
+    scales, vectors = scales_of(fitted), fitted.components
+
+    def largest(rows: Floats) -> Array:
+        rows /= scales
+        scores = rows @ vectors.T
+        parts = rows * (scores / fitted.variances @ vectors), np.abs(rows - scores @ vectors)
+        return np.column_stack([part.argmax(axis=1) for part in parts])
+
+    centre = centre_of(fitted)
+    return gathered(opened.source.map_rows(largest, centre, 2, keep_gaps=True, dtype=np.float64))

@@ -37,7 +37,7 @@ class Study:
 
     @property
     def shown(self) -> int:
-        return self.correlations.shape[1]
+        return int(self.correlations.shape[1])
 
     @property
     def is_complete(self) -> bool:

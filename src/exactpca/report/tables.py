@@ -9,7 +9,7 @@ from exactpca.analysis import interpretation
 from exactpca.analysis.rotation import Rotation
 from exactpca.arrays import Array, Floats
 from exactpca.labels import component_names
-from exactpca.plot.style import percent, short
+from exactpca.plot.style import percent
 from exactpca.plot.variables import weightiest
 from exactpca.report.rows import Rows, Unusual
 from exactpca.report.study import MOST_SHOWN, Study
@@ -158,7 +158,7 @@ def _extremes(study: Study, rows: Rows, unusual: Unusual) -> Table:
             rows.label(extreme.row),
             [
                 *(Cell(_number(x, 3)) for x in distances.values[extreme.row, : len(names)]),
-                Cell(short(extreme.column, 40), "words"),
+                Cell(study.names[extreme.column], "words"),
                 Cell("yes" if extreme.stands_out else "no", "words"),
             ],
         )
@@ -168,4 +168,6 @@ def _extremes(study: Study, rows: Rows, unusual: Unusual) -> Table:
         f"Judged against {the_first(study.keep)}. A row stands out past a limit that only about 1 "
         "normal data set in 20 would pass at all. Row numbers count the data's rows from 1."
     )
-    return Table("The most unusual rows", note, ["Row", *names, "Mostly in", "Stands out"], lines)
+    return Table(
+        "The most unusual rows", note, ["Row", *names, "Most of all in", "Stands out"], lines
+    )

@@ -1,0 +1,101 @@
+import base64
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import sparse
+
+import exactpca
+from exactpca import InputError
+from exactpca.report import write_report
+
+DATA = np.random.default_rng(0).normal(size=(40, 4)) * [4, 3, 2, 1]
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(*arguments, **options):
+        write_report(path := tmp_path / "report.html", *arguments, **options)
+        return path.read_text("utf-8")
+
+    return write
+
+
+def packed_rows(page):
+    return json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
+
+
+def test_the_page_has_its_parts_in_order_and_is_the_same_each_time(written, model, penguins):
+    model = model.truncate(2)
+    options = {"reading": ["Left out 'year'."], "rotation": model.rotate("promax")}
+    page = written(model, penguins, **options)
+    sections = ["Findings", "Figures", "Tables", "How the file was read", "Accuracy"]
+    assert re.findall("<h2>(.*?)</h2>", page) == sections
+    assert '<th scope="row">PC1</th><td>2.754</td><td>1.659</td><td>68.8%</td>' in page
+    assert "Loadings after promax rotation" in page
+    images = re.findall(r'base64,(.*?)"', page)
+    assert [ElementTree.fromstring(base64.b64decode(x)).tag[-3:] for x in images] == ["svg"] * 7
+    assert written(model, penguins, **options) == page
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "figures"),
+    [
+        (DATA[:, :1], {}, 4),
+        (DATA[:2], {}, 3),
+        (np.ones((5, 3)), {}, 0),
+        (np.eye(6), {}, 6),
+        (DATA * 1e-30, {"center": False}, 6),
+        (sparse.csr_array(DATA.clip(0)), {"n_components": 2}, 7),
+        (pl.DataFrame(DATA.astype(np.float32)), {"n_components": 1, "scale": True}, 7),
+    ],
+)
+def test_odd_data_gives_a_whole_page(written, data, options, figures):
+    page = written(exactpca.fit(data, **options), data)
+    assert page.count("<img") == figures
+    text = re.sub("<[^>]*>", " ", page[page.index("<body>") : page.index("<footer>")])
+    assert not re.search(r"\b(nan|inf)\b", text)
+
+
+def test_a_covariance_matrix_gives_a_page_without_rows_or_means(written):
+    page = written(exactpca.fit_covariance(np.cov(DATA.T), 40))
+    assert "<script" not in page and "Mean" not in page
+    assert "Correlation circle" in page
+
+
+def test_a_stream_that_can_be_read_once_is_enough(written):
+    model = exactpca.fit(DATA)
+    page = written(model, iter([DATA[:25], DATA[25:]]))
+    assert packed_rows(page)["components"][0]["high"] == pytest.approx(
+        model.transform(DATA)[:, 0].max()
+    )
+
+
+def test_many_rows_with_long_labels_stay_under_ten_megabytes(written):
+    data = np.random.default_rng(0).normal(size=(120_000, 20))
+    data[77, 0] = 500
+    labels = [f"<an-identifier-of-some-length-{j:020}>" for j in range(len(data))]
+    page = written(exactpca.fit(data), data, row_labels=labels, groups=data[:, 1])
+    assert len(page.encode()) < 10_000_000
+    assert labels[77] in packed_rows(page)["labels"]
+    assert "of the 120,000 rows: the outermost" in page
+
+
+def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    (path := tmp_path / "report.html").write_text("earlier")
+    with pytest.raises(InputError, match="40 rows"):
+        write_report(path, exactpca.fit(DATA), DATA, groups=["a"])
+    assert path.read_text() == "earlier"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_data_is_never_replaced(tmp_path):
+    np.save(path := tmp_path / "data.npy", DATA)
+    (link := tmp_path / "report.html").symlink_to(path)
+    for target, data in (path, path), (link, str(path)), (path, [path]):
+        with pytest.raises(InputError, match="would replace the data"):
+            write_report(target, exactpca.fit(DATA), data)
+    assert np.array_equal(np.load(path), DATA)
