@@ -1,5 +1,6 @@
 """The report as a local file in headless Chromium, with no network."""
 
+import os
 import shutil
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import exactpca
 from exactpca.report import write_report
 
-# Playwright itself turns off the sandbox, which cannot start as root.
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0  # the sandbox cannot start as root
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -31,7 +32,9 @@ def browser():
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=FLAGS, chromium_sandbox=not IS_ROOT
+        )
 
 
 @pytest.fixture
