@@ -140,8 +140,13 @@ def model_records(content: Mapping[str, Any]) -> tuple[Decomposition, Labels]:
         raise ValueError("the names do not match the columns")
     if "imputation" in content:
         fitted = ImputedDecomposition(**vars(fitted), imputation=_imputation(content, p))
-    preparation = content["preparation"] and _preparation(p, *content["preparation"])
-    return fitted, Labels(names and tuple(map(str, names)), str(content["library"]), preparation)
+    steps = content["preparation"]
+    preparation = None if steps is None else _preparation(p, *steps)
+    return fitted, Labels(_texts(names), content["library"], preparation)
+
+
+def _texts(names: Any) -> tuple[str, ...] | None:
+    return None if names is None else tuple(map(str, names))
 
 
 def calibration(content: Mapping[str, Any]) -> Calibration | None:
@@ -163,5 +168,5 @@ def _preparation(p: int, steps: Any, width: int, names: Any, kept: Any) -> Prepa
     columns = range(width) if kept is None else [range(width)[j] for j in kept]
     if len(columns) != p or (names is not None and len(names) != width):
         raise ValueError("the preparation does not match the columns")
-    names = names and tuple(map(str, names))
-    return Preparation(tuple(map(str, steps)), width, names, kept and tuple(columns))
+    kept = None if kept is None else tuple(columns)
+    return Preparation(tuple(map(str, steps)), width, _texts(names), kept)

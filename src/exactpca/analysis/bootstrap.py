@@ -88,8 +88,7 @@ def bootstrap(
     sample = _sample(fitted, labels, missing, data, weights)
     found = resampled(fitted, sample, min(k + _SPARE, p, fitted.n_samples), int(rounds), int(seed))
     _check_same(fitted, found)
-    variances, components = _aligned(found, fitted.components)
-    growth = variances[1:] / variances[0]
+    variances = found.variances[:, :k]
     tails = [(1 - level) / 2, (1 + level) / 2]
 
     def quantiles(values: Floats) -> Floats:
@@ -100,11 +99,12 @@ def bootstrap(
     ratios = share(variances, found.totals[:, None])
     odds = ratios / np.maximum(1 - ratios, 1e-15)
     with np.errstate(divide="ignore"):
-        variance_bounds = fitted.variances / quantiles(growth)[::-1]
+        variance_bounds = fitted.variances / quantiles(variances[1:] / variances[0])[::-1]
     ratio_bounds = 1 / (1 + quantiles(odds[1:])[::-1] / odds[0] ** 2)
     if np.ptp(found.totals) <= 1e-9 * found.totals[0]:  # scaling has fixed the total
         variance_bounds = ratio_bounds * fitted.total_variance
-    loadings = components[1:] * np.sqrt(growth * fitted.variances)[:, :, None]
+    matched, components = _aligned(found, fitted.components)
+    loadings = components * np.sqrt(matched * (fitted.variances / variances[0]))[:, :, None]
     close = _close(found, level)[:k]
     bounds = variance_bounds, ratio_bounds, quantiles(loadings).mT
     return Bootstrap(level, int(rounds), *bounds, close, fitted, labels)
@@ -115,7 +115,7 @@ def _sample(fitted: Decomposition, labels: Labels, missing: str, data: Any, weig
     with open_for_model(data, labels, p) as opened:
         source = in_memory(opened).source
         flags = source.map_rows(
-            lambda rows: np.isnan(rows).any(axis=1, keepdims=True),
+            lambda rows: np.isnan(rows).sum(axis=1, keepdims=True),
             origin(p),
             1,
             keep_gaps=missing != "error" or weights is not None,
@@ -124,7 +124,7 @@ def _sample(fitted: Decomposition, labels: Labels, missing: str, data: Any, weig
     weights = np.ones(len(gaps)) if weights is None else checked_weights(weights, len(gaps))
     if not imputation_of(fitted):
         weights[gaps] = 0
-    if (rows := np.count_nonzero(weights)) != fitted.n_samples:
+    if (rows := int(np.count_nonzero(weights))) != fitted.n_samples:
         raise _other_data(f"it has {rows:,} usable rows, and the model {fitted.n_samples:,}")
     repeats = abs(fitted.degrees + fitted.ddof - rows) > 1e-9 * rows
     sample = Sample(source, weights if repeats else weights / weights.max(), repeats)
@@ -147,8 +147,8 @@ def _check_same(fitted: Decomposition, found: Spectra) -> None:
 
 
 def _aligned(found: Spectra, targets: Floats) -> tuple[Floats, Floats]:
-    """In each round, the components that best match the targets, with the targets' signs."""
-    cosines = targets @ found.components.mT
+    """In each resample, the components that best match the targets, with the targets' signs."""
+    cosines = targets @ found.components[1:].mT
     order = np.abs(cosines).argmax(axis=2)
     clashes = np.flatnonzero((np.diff(np.sort(order, axis=1), axis=1) == 0).any(axis=1))
     if len(clashes):
@@ -156,9 +156,8 @@ def _aligned(found: Spectra, targets: Floats) -> tuple[Floats, Floats]:
 
         for number in clashes:
             order[number] = linear_sum_assignment(cosines[number] ** 2, maximize=True)[1]
-    order[0] = np.arange(len(targets))
     signs = np.where(np.take_along_axis(cosines, order[:, :, None], 2) < 0, -1, 1)
-    rounds = np.arange(len(order))[:, None]
+    rounds = np.arange(1, len(order) + 1)[:, None]
     return found.variances[rounds, order], found.components[rounds, order] * signs
 
 
@@ -176,4 +175,4 @@ def _close(found: Spectra, level: float) -> Array:
     gaps = np.diff(found.variances[0]) / found.totals[0]
     tied = gaps**2 <= -2 * math.log1p(-level) * noise
     tied &= found.variances[0, 1:] > 1e-14 * found.variances[0, :-1]
-    return np.append(tied, False) | np.append(False, tied)
+    return np.asarray(np.append(tied, False) | np.append(False, tied))

@@ -24,9 +24,9 @@ def headline(fitted: Decomposition) -> str:
 
 
 def evidence(fitted: Decomposition) -> str:
-    accuracy = fitted.accuracy
+    accuracy, plural = fitted.accuracy, "es" * (fitted.accuracy.passes != 1)
     return (
-        f"Route: {printable(accuracy.route)}, {accuracy.passes} pass{'es' * (accuracy.passes != 1)}. "
+        f"Route: {printable(accuracy.route)}, {accuracy.passes} pass{plural}. "
         f"Variances within {accuracy.variance_error.max(initial=0):.0e} (relative)."
     )
 

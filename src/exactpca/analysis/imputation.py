@@ -125,8 +125,10 @@ class _Table:
         scale, factors = self.scaling.scale, self.spread
         if isinstance(scale, np.ndarray):
             factors = factors / scale[self.varying]
+        elif scale is True:
+            return variances**-0.5
         elif scale:
-            factors = factors / (factors * np.sqrt(variances)) ** (1 if scale is True else 0.5)
+            factors = np.sqrt(factors / np.sqrt(variances))
         return np.asarray(factors / factors.max())
 
     def _leading(self, mean: Floats) -> tuple[Floats, Floats, float, Floats]:

@@ -17,7 +17,8 @@ from exactpca.sources.summary import Detail
 def share(part: Floats, whole: Any) -> Floats:
     """part / whole, and 0 where there is no whole."""
     out = np.zeros(np.broadcast_shapes(np.shape(part), np.shape(whole)))
-    return np.divide(part, whole, out=out, where=whole != 0)
+    np.divide(part, whole, out=out, where=whole != 0)
+    return out
 
 
 def scales_of(fitted: Decomposition) -> Floats:

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from exactpca.analysis.checks import one_of, probability
 from exactpca.analysis.interpretation import scales_of, with_variance
 from exactpca.arrays import EPSILON, Floats
@@ -105,7 +103,7 @@ def _q_limit(formula: str, fitted: Decomposition, n: float, alpha: float) -> flo
     if not (first > 0 and second > 0):
         return 0.0
     if formula == "small-sample":
-        return _small_sample(first, second, n, *fitted.components.shape, alpha)
+        return _small_sample(first, second, n, len(fitted.variances), len(fitted.mean), alpha)
     if formula == "box":
         return _box(first, 2 * second, alpha)
     if math.isnan(third):

@@ -5,6 +5,7 @@ Round 0 is the sample itself. Variances are divided by the total weight.
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -125,7 +126,14 @@ def _refitted(
     """A fit a round, on the drawn rows as weights. Gaps are estimated anew in each."""
     source, filled = sample.source, imputation_of(fitted)
     found = _empty(rounds, count, source.n_columns)
-    settings = settings_for(source, center=fitted.centered, scale=scale, ddof=0, tol=_TOL)
+    settings = settings_for(
+        source,
+        center=fitted.centered,
+        scale=scale,
+        ddof=0,
+        tol=_TOL,
+        weights_count_rows=sample.repeats,
+    )
     random, size = np.random.default_rng(seed), np.array([sample.size])
     for number in tracked(range(rounds + 1), "Bootstrap"):
         weights = _drawn(sample, slice(None), size, random)[0] if number else sample.weights
@@ -209,13 +217,14 @@ def _product_sums(rows: Floats, sample: Sample, group: slice, seed: int) -> Floa
         if not group.start:
             weights[0] = sample.weights[block]
         columns, products = np.ones((side, weights.shape[1])), np.empty((pairs, weights.shape[1]))
-        columns[1:], start = rows[block].T, 0
+        columns[1:], end = rows[block].T, 0
         for j in range(side):
-            np.multiply(columns[j], columns[j:], out=products[start : (start := start + side - j)])
+            np.multiply(columns[j], columns[j:], out=products[end : (end := end + side - j)])
         sums += weights @ products.T
 
-    total = np.zeros((rounds, pairs))
+    start = partial(np.zeros, (rounds, pairs))
+    total = start()
     workers = min(worker_count(), len(blocks)) if len(blocks) > 1 else 1
     for wave in tracked(spans(len(blocks), 32 * workers), "Bootstrap"):
-        total += sum(fold(range(len(blocks))[wave], lambda: np.zeros_like(total), add, workers))
+        total += sum(fold(range(len(blocks))[wave], start, add, workers))
     return total

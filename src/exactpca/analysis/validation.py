@@ -39,13 +39,14 @@ def prediction_errors(fitted: Decomposition, source: Source, seed: int = 0) -> F
     if n < 4:
         raise InputError(f"Cross-validation needs at least 4 rows, not {n}. Use another rule.")
     folds = min(FOLDS, n)
-    most = min(free_shape(fitted)[1] - 1, n + (-n // folds) - 1, np.count_nonzero(fitted.variances))
+    rank = int(np.count_nonzero(fitted.variances))
+    most = min(free_shape(fitted)[1] - 1, n + (-n // folds) - 1, rank)
     errors = np.zeros(most + 1)
     fold_of = np.random.default_rng(seed).permutation(n) % folds
     parts = _parts(source, fold_of, folds)
     for rest, held, summary in tracked(parts, "Cross-validation", folds):
         scale = False if fitted.scales is None else scales
-        settings = settings_for(rest, int(most), center=fitted.centered, scale=scale, ddof=0)
+        settings = settings_for(rest, most, center=fitted.centered, scale=scale, ddof=0)
         trained = decompose(rest, settings)
         apart = summary.shift - trained.mean + summary.offset
         vectors = trained.components / scales

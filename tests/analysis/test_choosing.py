@@ -1,0 +1,85 @@
+"""Rules for the number of components."""
+
+import numpy as np
+import pytest
+from sklearn import decomposition
+
+import exactpca
+from exactpca import InputError
+
+SHAPES = [(400, 20), (40, 300), (60, 60)]
+RULES = ["parallel", "gavish-donoho", "mle", "cv"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("rank", [0, 1, 4])
+def test_rules_find_a_planted_rank(planted, shape, rank):
+    counts = np.array(
+        [exactpca.choose(planted(*shape, rank, seed), RULES)["n_components"] for seed in range(5)]
+    )
+    right = dict(zip(RULES, (counts == rank).sum(axis=0), strict=True))
+    assert min(right.values()) >= 4, counts
+
+
+@pytest.mark.parametrize("rule", [*RULES, "kaiser"])
+def test_fit_and_the_estimator_keep_what_choose_shows(planted, rule):
+    X = planted(300, 40, 3)
+    shown = exactpca.choose(X).loc[rule]
+    model = exactpca.fit(X, rule)
+    assert (
+        model.n_components == exactpca.PCA(rule).fit(X).n_components_ == shown["n_components"] == 3
+    )
+    assert model.variance_ratios.sum() == pytest.approx(shown["cumulative"])
+
+
+def test_a_fit_of_noise_keeps_one_component(planted):
+    assert exactpca.fit(planted(200, 10, 0), "gavish-donoho").n_components == 1
+
+
+def test_kaiser_counts_variances_above_one(planted):
+    X = planted(60, 15, 2)
+    want = (np.linalg.eigvalsh(np.corrcoef(X.T)) > 1).sum()
+    assert exactpca.fit(X, "kaiser", scale=True).n_components == want
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("shape", "strength"), [((80, 12), 0.8), ((61, 60), 3.0)])
+def test_mle_agrees_with_scikit_learn(planted, seed, shape, strength):
+    X = planted(*shape, 3, seed, strength)
+    X /= X.std(axis=0)
+    assert exactpca.PCA("mle").fit(X).n_components_ == decomposition.PCA("mle").fit(X).n_components_
+
+
+@pytest.mark.parametrize("shape", [(20, 2000), (50, 60), (60, 60)])
+@pytest.mark.parametrize("scale", [False, True])
+def test_mle_is_right_on_wide_data(planted, shape, scale):
+    counts = [
+        exactpca.PCA("mle", scale=scale).fit(planted(*shape, 3, seed, 3.0)).n_components_
+        for seed in range(5)
+    ]
+    assert counts == [3] * 5
+
+
+@pytest.mark.parametrize("rule", [*RULES, "kaiser"])
+def test_a_stream_with_a_weight_column_is_counted_as_its_rows(frame, rule):
+    weights = np.arange(120) % 3
+    batches = (frame.assign(w=weights)[i : i + 40] for i in (0, 40, 80))
+    ours, want = (
+        exactpca.fit(batches, rule, weights="w"),
+        exactpca.fit(frame, rule, weights=weights),
+    )
+    np.testing.assert_allclose(ours.variances, want.variances)
+
+
+def test_data_without_noise_gives_its_rank():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((100, 3)) @ random.standard_normal((3, 20))
+    assert set(exactpca.choose(X, RULES)["n_components"]) == {3}
+    assert not exactpca.choose(np.ones((9, 3)))["n_components"].any()
+
+
+def test_bad_rules_are_refused(frame):
+    with pytest.raises(InputError, match="gavish-donoho"):
+        exactpca.fit(frame, "elbow")
+    with pytest.raises(InputError, match="needs the rows"):
+        exactpca.fit_covariance(frame.cov(), 120, "cv")

@@ -1,0 +1,72 @@
+"""Control limits and alarms."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import exactpca
+from exactpca import InputError
+
+
+@pytest.mark.parametrize(
+    ("n", "rest", "formula"),
+    [
+        (2000, np.linspace(1, 0.2, 17), "jackson-mudholkar"),
+        (2000, np.r_[2, np.full(80, 0.1)], "pearson"),
+        (40, np.ones(17), "small-sample"),
+        (40, np.full(150, 0.1), "small-sample"),
+    ],
+)
+def test_normal_rows_pass_each_limit_at_the_stated_rate(n, rest, formula):
+    random, spreads = np.random.default_rng(0), np.sqrt(np.r_[90, 50, 30, rest])
+    rates = []
+    for _ in range(300 if n < 100 else 15):
+        model = exactpca.fit(random.standard_normal((n, len(spreads))) * spreads, 3)
+        found = model.monitor(random.standard_normal((min(10 * n, 2000), len(spreads))) * spreads)
+        limits = model.limits()
+        assert limits.q_formula == formula
+        over = found[["t2", "q"]] > [limits.t2, limits.q]
+        assert (over.any(axis=1) == found["alarm"]).all()
+        rates.append(over.mean())
+    assert_allclose(np.mean(rates, axis=0), 0.01, atol=0.004)
+
+
+def test_jackson_mudholkar_is_refused_where_it_is_not_valid():
+    model = exactpca.fit_covariance(np.diag(np.r_[90, 2, np.full(80, 0.1)]), 1000, 1)
+    with pytest.raises(InputError, match="h0"):
+        model.limits(q_formula="jackson-mudholkar")
+
+
+def test_an_alarm_names_the_broken_sensor(planted):
+    X = planted(600, 20, 2)
+    model, new = exactpca.fit(X[:590], 2), X[590:].copy()
+    new[4, 7] += 20
+    alarms = model.alarms(new, 1e-4, top=2).query("statistic == 'q'")
+    assert list(alarms["row"]) == [4, 4]
+    assert alarms["variable"].iloc[0] == "x7"
+    for statistic in "t2", "q":
+        parts = model.monitor_contributions(new, statistic)
+        assert_allclose(parts.sum(axis=1), model.monitor(new)[statistic])
+
+
+def test_a_broken_exact_relation_is_an_alarm_and_rounding_is_not(frame):
+    frame["total"] = frame["a"] + frame["b"]
+    model = exactpca.fit(frame)
+    assert (model.monitor(frame)["q"] < model.limits().q).all()
+    assert model.monitor(frame.assign(total=frame["total"] + 1e-3))["alarm"].all()
+
+
+def test_alarms_do_not_depend_on_ddof(frame):
+    alarms = [exactpca.fit(frame, 2, ddof=ddof).monitor(frame, 0.3)["alarm"] for ddof in (0, 1)]
+    assert alarms[0].equals(alarms[1])
+
+
+def test_truncating_drops_a_calibration(frame):
+    model = exactpca.fit(frame, 3)
+    assert model.calibrated(frame).truncate(2).limits() == model.truncate(2).limits()
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0}, {"alpha": "1%"}, {"q_formula": "x"}])
+def test_bad_options_are_refused(frame, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        exactpca.fit(frame, 2).monitor(frame, **options)
