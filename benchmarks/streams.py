@@ -1,4 +1,4 @@
-"""Files, partial_fit and Dask beside their peers. `--capped` runs the 4 GB file under a 1 GB cap."""
+"""Files, partial_fit and Dask beside their peers. `--capped` fits a 4 GB file in 1 GB."""
 
 import argparse
 import shutil

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from exactpca import api, archive
+from exactpca.analysis.choosing import check_rule
 from exactpca.arrays import Floats
 from exactpca.engine.settings import LEAST_TOL, MOST_TOL
 from exactpca.errors import InputError
@@ -128,6 +129,8 @@ class Moments:
         ddof: float = 1,
     ) -> Model:
         """What `exactpca.fit` gives for all the rows so far. More can be added afterwards."""
+        if isinstance(n_components, str):
+            check_summary_rule(n_components)
         opened = self.opened()
         tol = None if self._tol == DEFAULT_TOL else self._tol
         options: dict[str, Any] = {"center": center, "scale": scale, "ddof": ddof, "tol": tol}
@@ -179,6 +182,16 @@ class Moments:
     def __repr__(self) -> str:
         columns = "" if self._running is None else f" x {self._running.columns:,} columns"
         return f"<Moments of {self.n_samples:,} rows{columns}>"
+
+
+def check_summary_rule(rule: str) -> None:
+    """Refuse a rule for the number of components that a summary cannot serve."""
+    check_rule(rule)
+    if rule == "cv":
+        raise InputError(
+            "n_components='cv' needs the rows, and only their summary is kept. Use another rule, "
+            "or exactpca.fit."
+        )
 
 
 def _saved_summary(content: dict[str, Any]) -> Summary:

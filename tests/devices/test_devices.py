@@ -254,3 +254,14 @@ def test_gaps_are_imputed_and_rows_monitored(library):
     model, result = exactpca.fit_transform(library.put(X), 3, missing="impute")
     assert_allclose(library.get(result), scores, atol=1e-7)
     assert_allclose(model.monitor(library.put(X))["q"], expected.monitor(X)["q"], rtol=1e-6)
+
+
+def test_a_stream_of_device_batches(library, tmp_path):
+    X = table()
+    batches = [library.put(batch) for batch in np.split(X, 3)]
+    model = exactpca.fit(iter(batches), 4)
+    assert_same(model, exactpca.fit(X, 4))
+    assert_same(exactpca.Moments().update(batches[0]).update(X[100:]).fit(4), model)
+    assert_allclose(model.transform(batches), model.transform(X), atol=1e-12)
+    path = model.transform(batches, out=tmp_path / "scores.npy")
+    assert_allclose(np.load(path), model.transform(X), atol=1e-12)

@@ -113,6 +113,19 @@ def test_tasks_return_only_summaries_and_vectors(solver):
     assert sizes and max(sizes) <= 12 * 12 + 4 * 12
 
 
+@pytest.mark.parametrize("offset", [0, 1])
+@pytest.mark.parametrize("kind", ["COO", "GCXS"])
+def test_pydata_sparse(kind, offset):
+    make = getattr(pytest.importorskip("sparse"), kind).from_numpy
+    counts = np.random.default_rng(0).poisson(0.2, (200, 12)) + offset
+    whole = make(counts, fill_value=offset)
+    chunks = da.from_array(counts, (70, 5)).map_blocks(make, fill_value=offset, meta=whole)
+    for data in whole, chunks:
+        model = exactpca.fit(data)
+        assert_allclose(model.mean, counts.mean(axis=0))
+        assert_allclose(model.variances, exactpca.fit(counts).variances, rtol=1e-9)
+
+
 def test_unknown_columns_and_masked_chunks():
     array = da.from_array(X, (700, 5))
     model = exactpca.fit(array[:, da.ones(12, dtype=bool, chunks=5)])

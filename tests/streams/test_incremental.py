@@ -1,6 +1,7 @@
 """IncrementalPCA and Moments."""
 
 import copy
+import itertools
 import pickle
 import subprocess
 import sys
@@ -104,6 +105,25 @@ def test_wide_batches(make):
         estimator.partial_fit(make(batch))
     assert_planted(estimator.model_, X, [4, 3, 2, 1])
     assert_planted(pickle.loads(pickle.dumps(estimator.moments_)).fit(3), X, [4, 3, 2, 1])
+
+
+def test_very_wide_sparse_batches_of_any_size_stay_sparse():
+    X = sparse.random_array((3000, 60_000), density=1e-4, rng=0, format="csr")
+    X = sparse.csr_array(X * (1 + 100 * (np.arange(3000) < 2))[:, None])
+    estimator = IncrementalPCA(2)
+    for start, stop in itertools.pairwise([0, 1, 2, 1500, 2998, 3000]):
+        estimator.partial_fit(X[start:stop])
+    assert estimator.model_.accuracy.route in ("gram", "krylov")
+    assert_allclose(estimator.explained_variance_, exactpca.fit(X, 2).variances, rtol=1e-9)
+
+
+def test_what_a_summary_cannot_serve_is_refused_at_once(rows):
+    batches = iter([rows, rows])
+    with pytest.raises(InputError, match="needs the rows"):
+        IncrementalPCA("cv").partial_fit(batches)
+    with pytest.raises(InputError, match="reads the data twice"):
+        IncrementalPCA().fit_transform(batches)
+    assert next(batches) is rows
 
 
 def test_weights(folding, rows):

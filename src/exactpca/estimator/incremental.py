@@ -12,7 +12,7 @@ from exactpca.decomposition import Decomposition
 from exactpca.errors import InputError
 from exactpca.estimator.base import FittedPCA
 from exactpca.inputs import open_data
-from exactpca.moments import Moments
+from exactpca.moments import Moments, check_summary_rule
 
 _SOLVED = frozenset(
     {
@@ -80,6 +80,12 @@ class IncrementalPCA(FittedPCA):
             raise
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit`, and the scores of the same rows."""
+        if not hasattr(X, "iloc"):  # scikit-learn checks a pandas frame's own column labels
+            X = open_data(X).for_two_passes("fit_transform")
+        return self.fit(X).transform(X)
+
     def partial_fit(
         self, X: Any, y: Any = None, check_input: bool = True, sample_weight: Any = None
     ) -> Self:
@@ -107,6 +113,8 @@ class IncrementalPCA(FittedPCA):
 
     def _start(self, X: Any, sample_weight: Any) -> None:
         self._validate_params()
+        if isinstance(self.n_components, str):
+            check_summary_rule(self.n_components)
         opened = self._open(X, reset=True)
         columns = opened.source.n_columns
         if isinstance(self.n_components, Integral) and int(self.n_components) > columns:

@@ -8,6 +8,7 @@ import numpy as np
 
 from exactpca.inputs.arrays import check_shape, dense_source, real_values, sparse_source
 from exactpca.inputs.frames import open_frame
+from exactpca.inputs.kinds import in_scipy_terms
 from exactpca.inputs.opened import Opened
 from exactpca.inputs.weights import open_weighted_frame
 from exactpca.labels import Labels, positions_of
@@ -23,7 +24,7 @@ def open_dask_array(array: Any) -> Opened:
         array = array.copy().compute_chunk_sizes()
     check_shape(array.shape)
     real_values(np.empty((0, 0), array.dtype))
-    columns, sparse = array.shape[1], hasattr(array._meta, "tocsr")
+    columns, sparse = array.shape[1], hasattr(array._meta, "nnz")
     most = max(1, _JOINED_BYTES // (columns * array.dtype.itemsize))
     known = not math.isnan(array.shape[0])
     if array.numblocks[1] > 1 and known and not sparse and max(array.chunks[0]) > most:
@@ -61,10 +62,11 @@ def _partition(chunks: Sequence[Any]) -> Source:
 
 def joined_chunks(chunks: Sequence[Any]) -> Source:
     """The chunks that hold the same rows, as one source."""
+    chunks = [in_scipy_terms(chunk) for chunk in chunks]
     if any(hasattr(chunk, "tocsr") for chunk in chunks):
         from scipy.sparse import csr_array, hstack
 
-        rows = [csr_array(c.tocsr() if hasattr(c, "tocsr") else c) for c in chunks]
+        rows = [csr_array(chunk) for chunk in chunks]
         return sparse_source(rows[0] if len(rows) == 1 else hstack(rows, format="csr"))
     if len(chunks) == 1:
         return dense_source(chunks[0])

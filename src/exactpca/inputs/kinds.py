@@ -10,6 +10,15 @@ def is_a(data: Any, module: str, name: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
+def in_scipy_terms(data: Any) -> Any:
+    """A pydata/sparse matrix as SciPy's, or dense if what it leaves out is not 0."""
+    if not is_a(data, "sparse", "SparseArray"):
+        return data
+    return (
+        data.asformat("coo").tocsr() if data.ndim == 2 and data.fill_value == 0 else data.todense()
+    )
+
+
 def on_device(data: Any) -> bool:
     return (
         is_a(data, "torch", "Tensor")

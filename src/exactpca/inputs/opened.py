@@ -5,7 +5,7 @@ from types import TracebackType
 from typing import Any, NamedTuple
 
 from exactpca.arrays import Floats
-from exactpca.errors import CellError
+from exactpca.errors import CellError, InputError
 from exactpca.labels import Labels
 from exactpca.sources.base import Source
 
@@ -26,6 +26,15 @@ class Opened(NamedTuple):
     table: Any = None  # the `readers.Table`, if the data is one
     weight_column: str | None = None  # set aside from the variables; a stream's parts carry it
     weights: Floats | None = None  # that column, if the rows are in memory
+
+    def for_two_passes(self, task: str) -> "Opened":
+        """Refuse a stream that `task` would use up before it could answer."""
+        if not self.source.rereadable:
+            raise InputError(
+                f"{task} reads the data twice, and this stream can be read once. Pass a file or a "
+                "list of batches, or call fit and then transform on a fresh stream."
+            )
+        return self
 
     def __enter__(self) -> "Opened":
         return self

@@ -10,7 +10,7 @@ import numpy as np
 
 from exactpca.errors import InputError
 from exactpca.inputs.arrays import dense_source, sparse_source
-from exactpca.inputs.kinds import is_a, on_device
+from exactpca.inputs.kinds import in_scipy_terms, is_a, on_device
 from exactpca.inputs.opened import Opened
 from exactpca.inputs.weights import open_weighted_frame
 from exactpca.labels import Labels, component_names
@@ -34,6 +34,7 @@ def open_data(
         return Opened(dense_source(data))
     if isinstance(data, Opened):
         return data
+    data = in_scipy_terms(data)
     column = weights if isinstance(weights, str) else None
     opened = _open_whole(data, wanted, column) or _open_in_parts(data, wanted, column, memory)
     if opened is None:

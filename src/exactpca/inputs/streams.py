@@ -104,7 +104,8 @@ class Batches:
         source, weights = opened.source, opened.weights
         if not isinstance(source, MatrixSource):
             raise InputError(
-                f"Batch {index} (counting from 0) is not in memory. Yield arrays or frames."
+                f"Batch {index} (counting from 0) is a list of tables, or is not in memory. Yield "
+                "one array or frame at a time."
             )
         if weights is not None:
             weights = checked_weights(

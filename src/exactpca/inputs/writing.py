@@ -41,7 +41,8 @@ def write_rows(
     with table_writer(path, names) as write:
 
         def step(part: Part) -> None:
-            write(compute(part.source), {} if label is None else {label: part.batch.labels})
+            leading = {} if label is None else {label: part.batch.labels}
+            write(on_host(compute(part.source)), leading)
 
         if isinstance(source, PartitionedSource):
             source.each(step, "Writing")

@@ -156,7 +156,12 @@ class PartitionedSource(Source):
             rows += part.source.n_rows or 0
             remedy = "Write it to a file instead, with transform(data, out=path)."
             memory.require(max(rows, self.n_rows or 0) * row_bytes, "The result", remedy)
-            blocks.append(compute(part.source))
+            block = compute(part.source)
+            if not isinstance(block, np.ndarray):
+                from exactpca.sources.device_cells import on_host
+
+                block = on_host(block)
+            blocks.append(block)
 
         self.each(step, "Projecting")
         return np.concatenate(blocks) if blocks else np.empty((0, width), dtype)

@@ -23,6 +23,8 @@ _WAITING_BYTES = 2**22
 _DIRECT_BYTES = 2**21  # a batch this large repays its own summary
 _ENTRY_BYTES = 200  # Python's own, for each waiting batch
 _MATRIX_COPIES = 5
+_LEAST_SPARSE_COLUMNS = 256
+_SPARSE_SHARE = 0.1
 _LARGEST = np.float64(1e130)  # no sum of smaller squares overflows
 _LEAST_RESIDUAL = 1e-24  # of a mean; an integer's last digit is more
 
@@ -131,10 +133,11 @@ class RunningSummary:
 
     def wide_rows(self) -> Source | None:
         """All the rows, if they still wait and are fewer than the columns or sparse."""
-        if self._folded.count or len(self._waiting) != 1:
+        if self._folded.count or len({dtype for dtype, _ in self._waiting}) != 1:
             return None
-        (((_, sparse), batches),) = self._waiting.items()
-        return _stacked(batches) if sparse or self.count < self.columns else None
+        if self.count >= self.columns and not any(sparse for _, sparse in self._waiting):
+            return None
+        return _stacked([batch for batches in self._waiting.values() for batch in batches])
 
     def _copy_of(self, source: Source) -> Any:
         """The rows, if they are few and no later sum of them can fail."""
@@ -156,7 +159,7 @@ class RunningSummary:
             return None
         if rows is None or (values.dtype.kind == "f" and values.size and not _moderate(values)):
             return None
-        return rows.copy(order="K") if isinstance(rows, np.ndarray) else rows.copy()
+        return _compact_copy(rows) if isinstance(rows, np.ndarray) else rows.copy()
 
     def _hold(self, rows: Any, weights: Floats | None) -> None:
         sparse = not isinstance(rows, np.ndarray)
@@ -229,12 +232,27 @@ def _moderate(values: Array) -> bool:
     return bool(values.min() > -_LARGEST and values.max() < _LARGEST)
 
 
+def _compact_copy(rows: Array) -> Any:
+    """A small sparse batch arrives dense, and many of them together must not stay so."""
+    if (
+        rows.shape[1] >= _LEAST_SPARSE_COLUMNS
+        and rows.dtype.char not in "?eg"
+        and rows.dtype.isnative
+        and all(np.count_nonzero(part) <= _SPARSE_SHARE * part.size for part in (rows[0], rows))
+    ):
+        from scipy.sparse import csr_array
+
+        return csr_array(rows)
+    return rows.copy(order="K")
+
+
 def _stacked(batches: list[tuple[Any, Floats | None]]) -> Source:
     blocks, weights = [rows for rows, _ in batches], None
     if any(given is not None for _, given in batches):
         weights = np.concatenate([np.ones(b.shape[0]) if w is None else w for b, w in batches])
-    if isinstance(blocks[0], np.ndarray):
+    if all(isinstance(block, np.ndarray) for block in blocks):
         return DenseSource(ArrayCells(np.concatenate(blocks)), weights)
-    from scipy.sparse import vstack
+    from scipy.sparse import csr_array, vstack
 
+    blocks = [csr_array(block) if isinstance(block, np.ndarray) else block for block in blocks]
     return SparseSource(vstack(blocks, format="csr"), weights)
