@@ -16,7 +16,6 @@ from statsmodels.multivariate.pca import PCA as StatsmodelsPCA
 from timing import report, seconds
 
 import exactpca
-from exactpca.analysis import parallel
 
 TARGET, ROUNDS, K = 3, 200, 3
 # Both imputations stop once the gaps move by less than this, relative to their size.
@@ -73,7 +72,7 @@ def looped_bootstrap(X: np.ndarray) -> object:
 
 
 def our_parallel(X: np.ndarray) -> object:
-    return parallel.thresholds(exactpca.fit(X).decomposition, ROUNDS)
+    return exactpca.fit(X, "parallel")
 
 
 def looped_parallel(X: np.ndarray) -> object:

@@ -14,7 +14,7 @@ from exactpca.decomposition import Decomposition
 from exactpca.engine.given import decompose_covariance
 from exactpca.engine.run import decompose
 from exactpca.engine.settings import Settings, settings_for
-from exactpca.errors import CellError, InputError
+from exactpca.errors import CellError
 from exactpca.inputs import Opened, open_data, select_rows
 from exactpca.memory import parse, require
 from exactpca.model import Model
@@ -83,17 +83,18 @@ def fit_opened(
         weights_count_rows=weights_count_rows,
         **options,
     )
-    fitted, source = _fitted_rows(opened, settings, weights, missing, rule == "cv")
+    fitted, source = _fitted_rows(opened, settings, weights, missing, (rule,) if rule else ())
     return choosing.by_rule(fitted, rule, source) if rule else fitted
 
 
 def _fitted_rows(
-    opened: Opened, settings: Settings, weights: Any, missing: str, revisited: bool
+    opened: Opened, settings: Settings, weights: Any, missing: str, rules: Sequence[str]
 ) -> tuple[Decomposition, Source]:
-    """The fit and the rows that it used, which are in memory if they are to be `revisited`."""
+    """The fit and the rows that it used, which are in memory if the `rules` revisit them."""
     if missing not in MISSING:
         one_of("missing", missing, MISSING)
     with opened:
+        revisited = rules and choosing.revisits(rules, opened.source, settings.memory)
         if revisited or (missing == "impute" and not opened.source.rereadable):
             opened = rows.in_memory(opened, settings.memory)
         relative = not settings.scaling.weights_count_rows
@@ -130,9 +131,7 @@ def choose(
     settings = settings_for(
         opened.source, center=center, scale=scale, ddof=ddof, tol=tol, memory=parse(memory)
     )
-    counts = choosing.compared(
-        rules, *_fitted_rows(opened, settings, weights, missing, "cv" in rules)
-    )
+    counts = choosing.compared(rules, *_fitted_rows(opened, settings, weights, missing, rules))
     return tables.table(counts, opened.labels.library, {"rule": rules})
 
 
@@ -141,12 +140,7 @@ def fit_transform(
 ) -> tuple[Model, Any]:
     """`fit`, with the same arguments, and the scores of the same rows or their file `out`."""
     opened = open_data(data, weights=options.get("weights"), memory=options.get("memory"))
-    if not opened.source.rereadable:
-        raise InputError(
-            "fit_transform reads the data twice, and this stream can be read once. Pass a file or "
-            "a list of batches, or call fit and then transform on a fresh stream."
-        )
-    model = fit(opened, n_components, **options)
+    model = fit(opened.for_two_passes("fit_transform"), n_components, **options)
     return model, model.transform(opened, out=out)
 
 
@@ -169,7 +163,7 @@ def fit_covariance(
 
 def center(data: Any) -> Any:
     """`data` less its column means: H·X with H = I - 11'/n, which is never formed."""
-    with open_data(data) as opened:
+    with open_data(data).for_two_passes("center") as opened:
         source = opened.source
         centre = Standardized(source, Scaling(ddof=0), Detail.COLUMNS).centre
         centred = source.map_rows(lambda block: block, centre, source.n_columns)

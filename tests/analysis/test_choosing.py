@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn import decomposition
 
 import exactpca
 from exactpca import InputError
+from exactpca.analysis import parallel
+from exactpca.inputs import arrays
 
 SHAPES = [(400, 20), (40, 300), (60, 60)]
 RULES = ["parallel", "gavish-donoho", "mle", "cv"]
@@ -83,3 +86,23 @@ def test_bad_rules_are_refused(frame):
         exactpca.fit(frame, "elbow")
     with pytest.raises(InputError, match="needs the rows"):
         exactpca.fit_covariance(frame.cov(), 120, "cv")
+
+
+@pytest.mark.parametrize("shape", [(300, 40), (60, 20)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_parallel_analysis_rarely_takes_sparse_noise_for_structure(shape, weighted):
+    random, found = np.random.default_rng(0), 0
+    for _ in range(60):
+        X = random.exponential(1, shape) * (random.random(shape) < 0.1)
+        weights = random.uniform(0.2, 2, len(X)) if weighted else None
+        found += exactpca.choose(X, "parallel", scale=True, weights=weights).iloc[0, 0] > 0
+    assert found <= 7  # 3 are expected
+
+
+def test_a_large_sparse_matrix_is_shuffled_like_a_small_one(monkeypatch):
+    monkeypatch.setattr(arrays, "_DENSE_ANYWAY", 0)
+    matrix = sparse.random_array((300, 20), density=0.05, rng=0, format="csr")
+    fitted, source = exactpca.fit(matrix, scale=True).decomposition, arrays.sparse_source(matrix)
+    small = parallel.thresholds(fitted, source)
+    monkeypatch.setattr(parallel, "_MOST_CELLS", 0)
+    np.testing.assert_allclose(parallel.thresholds(fitted, source, 200), small, rtol=0.04)

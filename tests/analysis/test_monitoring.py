@@ -70,3 +70,12 @@ def test_truncating_drops_a_calibration(frame):
 def test_bad_options_are_refused(frame, options):
     with pytest.raises(InputError, match=next(iter(options))):
         exactpca.fit(frame, 2).monitor(frame, **options)
+
+
+def test_t2_blames_the_variable_that_moved_also_with_one_component():
+    random = np.random.default_rng(0)
+    model = exactpca.fit(
+        random.standard_normal((300, 1)) + 0.3 * random.standard_normal((300, 4)), 1
+    )
+    alarms = model.alarms(model.mean + 30 * np.eye(4), top=1).query("statistic == 't2'")
+    assert list(alarms["variable"]) == ["x0", "x1", "x2", "x3"]

@@ -62,3 +62,9 @@ def test_analyses_of_rows_work_on_every_storage(frame, storage, monkeypatch):
 
     for ours, want in zip(results(data), results(X), strict=True):
         assert_allclose(ours, want, atol=1e-4)
+
+
+@pytest.mark.parametrize("function", [exactpca.center, exactpca.fit_transform])
+def test_work_of_two_passes_refuses_a_stream_that_is_read_once(frame, function):
+    with pytest.raises(exactpca.InputError, match="reads the data twice"):
+        function(iter([frame, frame]))

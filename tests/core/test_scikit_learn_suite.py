@@ -15,6 +15,7 @@ DO_NOT_APPLY = {
     "test_pca_validation": "expects refusals that only ARPACK and the randomized solver need",
     "test_sparse_pca_solver_error": "expects a refusal: every svd_solver takes sparse data here",
     "test_n_components_mle_error": "expects a refusal: every svd_solver takes 'mle' here",
+    "test_fit_mle_too_few_samples": "expects a refusal: 'mle' works on wide data here",
     "test_n_components_none": "expects ARPACK's limit of one component fewer",
     "test_pca_score": "expects whitening to lower the likelihood, a fault that we correct",
     "test_pca_zero_noise_variance_edge_cases": "expects a likelihood from a singular covariance",

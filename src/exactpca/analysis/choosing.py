@@ -23,13 +23,19 @@ def check_rule(rule: str) -> None:
     one_of("A rule for n_components", rule, RULES)
 
 
+def revisits(rules: Sequence[str], source: Source, budget: float | None) -> bool:
+    """Whether these rules want the rows in memory."""
+    return "cv" in rules or ("parallel" in rules and parallel.can_copy(source, budget))
+
+
 def count_by(rule: str, fitted: Decomposition, source: Source | None) -> int:
     """What a rule makes of a fit of all components: 0 for pure noise. "cv" needs the rows."""
     check_rule(rule)
     if not fitted.variances.any():
         return 0
     if rule == "parallel":
-        return parallel.horn(fitted, _effective_rows(fitted, source))
+        limits = parallel.thresholds(fitted, source, rows=_effective_rows(fitted, source))
+        return parallel.count_above(fitted, limits)
     if rule != "cv":
         return _BY_SPECTRUM[rule](fitted)
     if source is None:

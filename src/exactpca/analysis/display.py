@@ -13,13 +13,18 @@ from exactpca.text import printable
 _MOST_COMPONENTS, _MOST_VARIABLES, _LONGEST_NAME = 8, 20, 28
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def headline(fitted: Decomposition) -> str:
     k, p = fitted.components.shape
     centring = "centred" if fitted.centered else "NOT centred"
     scaling = "not scaled" if fitted.scales is None else "scaled"
     return (
-        f"PCA of {fitted.n_samples:,} rows x {p:,} columns ({centring}, {scaling}): "
-        f"{k} component{'s' * (k != 1)}, {fitted.variance_ratios.sum():.1%} of the variance"
+        f"PCA of {_counted(fitted.n_samples, 'row')} x {_counted(p, 'column')} "
+        f"({centring}, {scaling}): {_counted(k, 'component')}, "
+        f"{fitted.variance_ratios.sum():.1%} of the variance"
     )
 
 

@@ -13,6 +13,8 @@ from exactpca.labels import component_names
 from exactpca.sources.standardized import Scaling, Standardized
 from exactpca.sources.summary import Detail
 
+_DOMINANT_SHARE, _DOMINANT_RATIO = 1 / 3, 10  # two large columns may split the variance
+
 
 def share(part: Floats, whole: Any) -> Floats:
     """part / whole, and 0 where there is no whole."""
@@ -36,6 +38,17 @@ def column_variances(fitted: Decomposition) -> Floats:
 def with_variance(fitted: Decomposition) -> Decomposition:
     """The fit without its components of zero variance, whose directions are arbitrary."""
     return fitted.truncated(int(np.count_nonzero(fitted.variances)))
+
+
+def dominant_column(fitted: Decomposition) -> tuple[int, float] | None:
+    """The column of an unscaled fit that dwarfs the others, and its share of the variance."""
+    variances = fitted.column_variances
+    top, others = int(variances.argmax()), np.sort(variances[variances > 0])[:-1]
+    if fitted.scales is not None or not len(others):
+        return None
+    part = float(variances[top] / variances.sum())
+    dwarfs = part > _DOMINANT_SHARE and variances[top] > _DOMINANT_RATIO * np.median(others)
+    return (top, part) if dwarfs else None
 
 
 def summary(fitted: Decomposition) -> dict[str, Floats]:

@@ -33,9 +33,14 @@ def _split(fitted: Decomposition, rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _parts(fitted: Decomposition, rows: Floats) -> tuple[Floats, Floats]:
-    """Each variable's part of T² and of Q. No part is negative, and they sum to the statistic."""
+    """Each variable's part of T² and of Q. They sum to the statistic.
+
+    A part of T² is the variable's own deviation times its pull on T², and is negative if it
+    draws the row back towards the mean.
+    """
+    deviations = rows / scales_of(fitted)
     whitened, residuals = _split(fitted, rows)
-    return (whitened @ fitted.components) ** 2, residuals**2
+    return deviations * (whitened / np.sqrt(fitted.variances) @ fitted.components), residuals**2
 
 
 def statistics(fitted: Decomposition, source: Source, keep_gaps: bool) -> Floats:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from exactpca.analysis.interpretation import dominant_column
 from exactpca.cli.messages import counted, in_command_words, percent, some
 from exactpca.cli.rows import Rows
 from exactpca.inputs.steps import STEPS
@@ -18,7 +19,6 @@ NO_MEAN = (
     "(and scaled, for correlations)."
 )
 _MOST_LEFT_OUT = 40
-_DOMINANT_SHARE, _DOMINANT_RATIO = 1 / 3, 10  # two large columns may split the variance
 
 
 def names_in(lists: Sequence[str]) -> list[str]:
@@ -71,16 +71,13 @@ def account_of(rows: Rows) -> list[str]:
 def advice_on(model: Model, names: Sequence[str]) -> list[str]:
     """What a reader should know about the columns before trusting the result."""
     variances = model.decomposition.column_variances
-    varying, sentences = np.sort(variances[variances > 0]), []
+    sentences = []
     if constant := [repr(names[j]) for j in np.flatnonzero(variances == 0).tolist()]:
         columns, listed = counted(len(constant), "column"), some(constant, most=5)
         sentences.append(f"No weight goes to {columns} whose value never changes: {listed}.")
-    if model.decomposition.scales is None and len(varying) > 1:
-        share, typical = varying[-1] / varying.sum(), varying[(len(varying) - 2) // 2]
-        if share > _DOMINANT_SHARE and varying[-1] > _DOMINANT_RATIO * typical:
-            name = names[int(variances.argmax())]
-            sentences.append(
-                f"Column {name!r} has {percent(share)} of all the variance, so it dominates the "
-                "result. If the columns are in different units, add --scale."
-            )
+    if dominant := dominant_column(model.decomposition):
+        sentences.append(
+            f"Column {names[dominant[0]]!r} has {percent(dominant[1])} of all the variance, so it "
+            "dominates the result. If the columns are in different units, add --scale."
+        )
     return sentences

@@ -50,17 +50,10 @@ def scree(
         if keep is None and fitted.residual_powers[0] > 0:
             keep = model.n_components
         elif keep is None and threshold is not None:
-            keep = count_above(model, threshold)
+            keep = parallel.count_above(fitted, threshold)
         elif keep is None:
             keep = choosing.count_by(rule, fitted, None)
     return draw_scree(ax, model, keep, rule, threshold, most)
-
-
-def count_above(model: Model, threshold: Floats) -> int:
-    """The components before the first that fails its threshold."""
-    count = min(len(threshold), int(np.count_nonzero(model.variances)))
-    above = model.variances[:count] > threshold[:count] * (1 + 10 * model.accuracy.tol)
-    return int(np.argmin(np.append(above, False)))
 
 
 def draw_scree(

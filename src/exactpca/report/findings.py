@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from exactpca.analysis.interpretation import dominant_column
 from exactpca.arrays import Array
 from exactpca.plot.colouring import Categories
 from exactpca.plot.style import percent, short
@@ -31,22 +32,17 @@ def findings_of(study: Study) -> list[Finding]:
 
 def _cautions(study: Study) -> list[str]:
     fitted, result = study.model.decomposition, []
-    variances = fitted.column_variances
-    top = int(variances.argmax())
     if not fitted.centered:
         result.append(
             "The data was not centred. “Variance” here is the mean square about zero, and the "
             "first component mostly describes the average row."
         )
-    elif fitted.scales is None:
-        share = variances[top] / variances.sum()
-        others = np.sort(variances[variances > 0])[:-1]
-        if share > 1 / 3 and len(others) and variances[top] > 10 * np.median(others):
-            result.append(
-                f"The columns were not scaled, and {study.names[top]} alone holds "
-                f"{percent(share)} of the variance. If the columns have different units, the "
-                "result reflects those units: fit again with --scale (scale=True in Python)."
-            )
+    elif dominant := dominant_column(fitted):
+        result.append(
+            f"The columns were not scaled, and {study.names[dominant[0]]} alone holds "
+            f"{percent(dominant[1])} of the variance. If the columns have different units, the "
+            "result reflects those units: fit again with --scale (scale=True in Python)."
+        )
     if fitted.n_samples < _FEW_ROWS:
         result.append(
             f"With only {fitted.n_samples} rows, a few components always hold much of the "

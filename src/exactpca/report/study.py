@@ -11,9 +11,8 @@ from exactpca.analysis import gaps, interpretation, parallel
 from exactpca.analysis.rows import in_memory
 from exactpca.arrays import Array, Floats
 from exactpca.errors import InputError
-from exactpca.inputs import Opened
+from exactpca.inputs import Opened, select_rows
 from exactpca.model import Model
-from exactpca.plot.spectrum import count_above
 from exactpca.plot.style import short
 from exactpca.report.rows import About, Rows, rows_of
 
@@ -45,7 +44,11 @@ class Study:
 
     @property
     def above_noise(self) -> int | None:
-        return None if self.noise is None else count_above(self.model, self.noise)
+        return (
+            None
+            if self.noise is None
+            else parallel.count_above(self.model.decomposition, self.noise)
+        )
 
 
 def study_of(given: Model, data: Any, about: About, weights: Any, rule: str | None) -> Study:
@@ -64,11 +67,11 @@ def study_of(given: Model, data: Any, about: About, weights: Any, rule: str | No
     varying = int(np.count_nonzero(model.variances))
     shown, size = min(varying, MOST_SHOWN), _sample_size(model, weights)
     chosen = rule is not None or not _is_complete(given)
-    noise = _noise(model, size)
+    noise = _noise(model, size, opened, weights)
     if chosen:
         keep = min(given.n_components, varying)
     else:
-        keep = 0 if noise is None else count_above(model, noise)
+        keep = 0 if noise is None else parallel.count_above(model.decomposition, noise)
         keep = keep or min(count_holding(model, USUAL_SHARE), varying)
     return Study(
         model,
@@ -131,13 +134,18 @@ def _sample_size(model: Model, weights: Any) -> float:
     return min(model.n_samples, float(weights.sum() ** 2 / (weights @ weights)))
 
 
-def _noise(model: Model, size: float) -> Floats | None:
+def _noise(model: Model, size: float, opened: Opened | None, weights: Any) -> Floats | None:
     fitted = model.decomposition
     p = int(np.count_nonzero(interpretation.column_variances(fitted)))
     side = min(round(size) - 1, p)
     if not fitted.centered or side < 2 or side * p > _MOST_CELLS or side**2 * p > _MOST_WORK:
         return None
-    return parallel.thresholds(fitted, rows=round(size) - 1)
+    if opened is None:
+        return parallel.thresholds(fitted, rows=round(size) - 1)
+    with opened:
+        held = in_memory(opened) if parallel.can_copy(opened.source) else opened
+        source = select_rows(held, weights, drop_gaps=True)
+        return parallel.thresholds(fitted, source, rows=round(size) - 1)
 
 
 def _close(variances: Floats, size: float) -> Array:
