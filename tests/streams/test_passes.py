@@ -26,6 +26,19 @@ def test_tall_data_takes_one_pass_and_gives_the_same_bits(storage, rows):
     assert_array_equal(first.components, second.components)
 
 
+@pytest.mark.parametrize("kind", ["list", "dask"])
+def test_large_float32_data_takes_one_pass_too(kind):
+    X = planted(44_000, 96, np.linspace(2, 1, 96)).astype(np.float32)
+    data = (
+        pytest.importorskip("dask.array").from_array(X, (11_000, 96))
+        if kind == "dask"
+        else np.split(X, 4)
+    )
+    model = exactpca.fit(data, 5)
+    assert model.accuracy.passes == 1
+    assert_planted(model, X, np.linspace(2, 1, 96))
+
+
 @pytest.mark.parametrize("kind", ["function", "parquet", "hdf5", "dask"])
 def test_wide_data_is_read_again_instead_of_squared(store, kind):
     deviations = np.geomspace(1, 1e-3, 12)

@@ -44,13 +44,14 @@ class FittedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 arrays = {name: array.astype(dtype) for name, array in arrays.items()}
                 noise = np.float32(noise)
             self._rounded = {name: arrays[name].tobytes() for name in _EDITABLE}
-        vars(self).update(arrays, n_components_=k, noise_variance_=noise, scale_=fitted.scales)
+        self.__dict__.update(arrays, n_components_=k, noise_variance_=noise, scale_=fitted.scales)
 
     def _current(self) -> Decomposition:
         """The decomposition, with whatever the user has since done to the attributes."""
         if "_fitted" not in vars(self):
             check_is_fitted(self, "components_")
-        fitted, edits = self._fitted, {}
+        fitted = self._fitted
+        edits: dict[str, Any] = {}
         for name, field in _EDITABLE.items():
             value = getattr(self, name)
             if value is getattr(fitted, field):

@@ -129,7 +129,7 @@ class IncrementalPCA(FittedPCA):
 
     def _forget_solution(self) -> None:
         for name in _SOLVED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _solve(self) -> None:
         if not self.n_samples_seen_:

@@ -23,6 +23,7 @@ Store = Callable[[], AbstractContextManager[Any]]
 
 def open_store(origin: Origin, options: ReadOptions) -> Table:
     store: Store
+    root: Any
     if origin.path.is_dir():
         store = partial(nullcontext, require("zarr", "hdf5").open(str(origin.path), mode="r"))
     else:

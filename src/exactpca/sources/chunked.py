@@ -13,7 +13,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from exactpca.arrays import EPSILON, FLOAT64, Array, Floats
+from exactpca.arrays import Array, Floats
 from exactpca.errors import CellError
 from exactpca.kernels.threads import serial, single_threaded_blas
 from exactpca.progress import DELAY_SECONDS
@@ -21,6 +21,7 @@ from exactpca.sources.base import Centre, Products, Source, Work
 from exactpca.sources.dense import COMPILED_CELLS
 from exactpca.sources.partitioned import (
     chosen_rows,
+    one_pass_detail,
     row_work,
     total_work,
     wrong_weight_count,
@@ -102,13 +103,6 @@ class ChunkedSource(Source):
     def epsilon(self) -> float | Floats:
         return self._epsilon
 
-    def mapped(self, change: Callable[[Source], Source], n_columns: int) -> "ChunkedSource":
-        """The same rows, with each chunk changed into `n_columns` float64 columns."""
-        changed, join = copy.copy(self), self._join
-        changed._join = lambda chunks: change(join(chunks))
-        changed.n_columns, changed.dtype, changed._epsilon = n_columns, FLOAT64, EPSILON
-        return changed
-
     def work(self) -> Work:
         return total_work(self._row_work, self.n_rows, self.n_columns)
 
@@ -135,7 +129,8 @@ class ChunkedSource(Source):
             return level[0].compute()
 
     def summary(self, detail: Detail) -> Summary:
-        summary: Summary = self._reduced(partial(part_summary, detail=detail), Summary.merge)
+        summarize = partial(part_summary, detail=one_pass_detail(detail))
+        summary: Summary = self._reduced(summarize, Summary.merge)
         if self._weights is None and not self._drops_gaps:
             self.n_rows = summary.count
         return summary

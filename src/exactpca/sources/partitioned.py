@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactpca import memory
-from exactpca.arrays import EPSILON, FLOAT64, Array, Floats
+from exactpca.arrays import Array, Floats
 from exactpca.errors import CellError, InputError
 from exactpca.progress import tracked
 from exactpca.sources.base import Centre, Products, Source, Work
@@ -53,18 +53,10 @@ class PartitionedSource(Source):
         self._weights: Callable[[Part, slice], Floats | None] | None = None
         self._weight_count: int | None = None
         self._drops_gaps = False
-        self._change: Callable[[Source], Source] | None = None
 
     @property
     def epsilon(self) -> float | Floats:
         return self._epsilon
-
-    def mapped(self, change: Callable[[Source], Source], n_columns: int) -> "PartitionedSource":
-        """The same rows, with each part changed into `n_columns` float64 columns."""
-        changed, before = copy.copy(self), self._change
-        changed._change = change if before is None else lambda source: change(before(source))
-        changed.n_columns, changed.dtype, changed._epsilon = n_columns, FLOAT64, EPSILON
-        return changed
 
     def work(self) -> Work:
         return total_work(self._row_work, self.n_rows, self.n_columns)
@@ -101,10 +93,7 @@ class PartitionedSource(Source):
         self.compiled = self.compiled or span.stop * self.n_columns >= COMPILED_CELLS
         try:
             weights = None if self._weights is None else self._weights(part, span)
-            source = part.source
-            if self._change is not None and source.n_rows:
-                source = self._change(source)
-            source = chosen_rows(source, weights, self._drops_gaps)
+            source = chosen_rows(part.source, weights, self._drops_gaps)
             if source.n_rows:
                 step(part._replace(source=use_kernels(source, self.compiled)))
         except CellError as error:
@@ -129,7 +118,9 @@ class PartitionedSource(Source):
         return running
 
     def summary(self, detail: Detail) -> Summary:
-        running = self.summarized(detail, None if self.rereadable else self.guard_tol)
+        running = self.summarized(
+            one_pass_detail(detail), None if self.rereadable else self.guard_tol
+        )
         self.n_rows = running.count
         self._epsilon = (running.precision or Precision(self.dtype, self._epsilon)).epsilon
         return running.summary()
@@ -141,7 +132,7 @@ class PartitionedSource(Source):
         def step(part: Part) -> None:
             terms = part.source.normal_product(vectors, centre, crossed)
             for total, term in zip((product, cross), terms, strict=True):
-                if total is not None:
+                if total is not None and term is not None:
                     total += term
 
         self.each(step, "Refining")
@@ -218,6 +209,11 @@ class PartitionedSource(Source):
         chosen = copy.copy(self)
         chosen._drops_gaps = True
         return chosen
+
+
+def one_pass_detail(detail: Detail) -> Detail:
+    """The detail to use where the pass that checks float32 products costs more than they save."""
+    return Detail.CROSS if detail is Detail.ROUGH_CROSS else detail
 
 
 def chosen_rows(source: Source, weights: Floats | None, drop_gaps: bool) -> Source:
