@@ -15,8 +15,9 @@ from exactpca.engine.settings import Settings
 from exactpca.errors import ConvergenceError, InputError
 from exactpca.inputs import Opened, open_data, select_rows
 from exactpca.inputs.kinds import on_host
+from exactpca.solvers.costs import SMALL_MATRIX
 from exactpca.solvers.solution import Wanted
-from exactpca.solvers.symmetric import leading_pairs
+from exactpca.solvers.symmetric import all_pairs, leading_pairs
 from exactpca.sources.base import Source
 from exactpca.sources.standardized import Scaling
 
@@ -132,7 +133,7 @@ class _Table:
         return np.asarray(factors / factors.max())
 
     def _leading(self, mean: Floats) -> tuple[Floats, Floats, float, Floats]:
-        """rank + 1 variances, rank components, the total variance and the columns' factors."""
+        """The leading variances, `rank` components, the trace and the columns' factors."""
         if self.tall:
             matrix = self.rows.T @ self.rows + self.fixed_cross - mean * mean[:, None]
             factors = self._factors(matrix.diagonal())
@@ -143,7 +144,10 @@ class _Table:
             centred *= factors
             matrix = centred @ centred.T
         total = float(matrix.trace())
-        variances, vectors, _ = leading_pairs(matrix, Wanted(self.rank + 1), False)
+        if len(matrix) <= SMALL_MATRIX:  # summing the rest would cost a tenth of a small step
+            variances, vectors = all_pairs(matrix)
+        else:
+            variances, vectors, _ = leading_pairs(matrix, Wanted(self.rank + 1), False)
         vectors = vectors[: self.rank]
         if not self.tall:
             vectors = vectors @ centred
