@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from exactpca.kernels import cross as crossing
-from exactpca.kernels.shifted import Shifted
+from exactpca.kernels.shifted import Shifted, unshifted
 from exactpca.kernels.thin import normal_times, times
 
 SHAPES = [(1, 1), (7, 3), (259, 13), (530, 37), (26, 1100)]
@@ -23,9 +23,11 @@ def blocks(dtype):
             yield Shifted(laid_out, np.rint(rng.random(shape[1]) * 255))
 
 
-@pytest.mark.parametrize(("dtype", "product"), [("f8", np.float64), ("f4", np.float32), ("u1", np.int8)])
+@pytest.mark.parametrize(("dtype", "product"), [("f8", np.float64), ("f4", np.float32), ("u1", np.int8), ("i1", np.int8)])
 def test_cross(dtype, product, monkeypatch):
     for number, block in enumerate(blocks(dtype)):
+        if product is np.int8:
+            block = Shifted(block.values, np.full(len(block.shift), 128.0 * (dtype == "u1")))
         monkeypatch.setattr(crossing, "_PRIVATE_BYTES", 2**30 * (number % 2))
         found = crossing.cross(
             block.rows, block.values.shape, None, product, block_cells=9000, workers=2, compiled=True
@@ -33,6 +35,18 @@ def test_cross(dtype, product, monkeypatch):
         formed = block.formed()
         assert_allclose(found.sums, formed.sum(axis=0), rtol=0)
         assert_allclose(found.products, formed.T @ formed, rtol=0)
+
+
+def test_cross_in_16_bits_keeps_four_digits_beside_outliers_and_mixed_units():
+    for block in blocks("f8"):
+        values = block.values * np.geomspace(1e-6, 1e6, len(block.shift))
+        values[0, ::2] *= 1000
+        found = crossing.cross(
+            lambda rows, v=values: unshifted(v[rows]), values.shape, None, np.int16,
+            block_cells=9000, workers=2, compiled=True,
+        )  # fmt: skip
+        sizes = np.linalg.norm(values, axis=0)
+        assert (abs(found.products - values.T @ values) <= 2e-4 * np.outer(sizes, sizes)).all()
 
 
 def test_thin_products():

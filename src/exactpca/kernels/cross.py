@@ -65,8 +65,9 @@ def cross(
 ) -> Cross:
     """Add up the rows that `read` gives, each times its factor (and `sums` times it twice).
 
-    `product` is None for no A'A, or the cheapest arithmetic allowed: np.float64, np.float32
-    (rounded products, but float64 sums and squares) or np.int8 (8-bit values, a whole shift).
+    `product` is None for no A'A, or the cheapest arithmetic allowed: np.float64; np.float32
+    or np.int16, whose products are rounded, but not the sums and squares; or np.int8, which is
+    exact, for 8-bit values that are shifted by the middle of their range.
     """
     rows, columns = shape
     parts = 1
@@ -99,6 +100,8 @@ def cross(
         return Cross(sums, squares, None)
     products = first.products[:columns, :columns]
     if compiled:
+        if first.bias:
+            products -= first.bias * sums[:, None]
         mirror_lower(products)
     np.fill_diagonal(products, squares)
     return Cross(sums, squares, products)

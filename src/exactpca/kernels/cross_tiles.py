@@ -1,17 +1,49 @@
 """The inner loops of a symmetric product A'A: packing a panel of A, and one register tile.
 
 A panel is one vector wide and holds consecutive rows of A, shifted and converted. Its kind is
-float64, float32, or int32 holding the 16-bit values of two rows.
+float64, float32, PAIRS (each lane has the 16-bit values of two rows) or QUADS (8 bits of four).
 """
 
-from exactpca.kernels.emit import F64, I16, I32, Emitter, Int, Kind, Value, inline
-from exactpca.kernels.target import LANES, PAIR_PRODUCT, TILE_ROWS, VECTOR_BYTES
+from collections.abc import Callable
+
+from exactpca.kernels.emit import F32, F64, I16, I32, U32, Emitter, Int, Kind, Value, inline
+from exactpca.kernels.target import LANES, PAIR_PRODUCT, TILE_ROWS, VECTOR_BYTES, VNNI
 
 UNROLL = 2
+PAIRS, QUADS = I32, U32
+# One operand of the QUADS instruction is unsigned, so each product gains BIAS times the other.
+BIAS = 128
+_SIGN_BITS = 0x80808080 - 2**32
+_ROUNDER = 1.5 * 2**23  # adding this leaves a float32's nearest integer in its low bits
 
 
 def _lanes(kind: Kind) -> int:
     return LANES if kind is None else int(VECTOR_BYTES * 8 // kind.bitwidth)
+
+
+def _joined(e: Emitter, values: list[Value]) -> Value:
+    """The low bits of each of two or four int32 vectors, side by side in each lane."""
+    bits, lanes = 32 // len(values), values[0].type.count
+    joined = e.zeros(I32, lanes)
+    for place, value in enumerate(values):
+        low = e.builder.and_(value, e.constant(I32, lanes, 2**bits - 1))
+        joined = e.builder.or_(joined, e.builder.shl(low, e.constant(I32, lanes, bits * place)))
+    return joined
+
+
+def _flip_signs(e: Emitter, quads: Value) -> Value:
+    return e.builder.xor(quads, e.constant(I32, quads.type.count, _SIGN_BITS))
+
+
+def _multiply_add(e: Emitter, packed: Kind, a: Value, b: Value, addend: Value) -> Value:
+    if packed == QUADS:
+        return e.call(str(VNNI).format("vpdpbusd"), a.type, addend, _flip_signs(e, b), a)
+    if packed != PAIRS:
+        return e.multiply_add(a, b, addend)
+    if VNNI:
+        return e.call(VNNI.format("vpdpwssd"), a.type, addend, a, b)
+    pairs = (e.builder.bitcast(vector, e.vector(I16, 2 * a.type.count)) for vector in (a, b))
+    return e.add(addend, e.call(str(PAIR_PRODUCT), a.type, *pairs))
 
 
 @inline
@@ -34,37 +66,24 @@ def pack_panel(
     """Write (source - shift) * factor to the panel, and add up its weighted sums and squares.
 
     Without `lane_stride` a row's lanes are adjacent. With it, lanes past `last_lane` repeat that.
+    Integer panels take 8-bit cells, whose shift is always the middle of their range.
     """
     lanes = _lanes(packed)
-    working = I32 if packed == I32 else F64
-    size = working.bitwidth // 8
-    shift = None if lane_shift is None else e.load(lane_shift, working, lanes)
 
-    def shifted(row: Int) -> Value:
+    def cells(row: Int, kind: Kind = kind) -> Value:
         start = source + row * row_stride
         if lane_stride is None:
-            cells = e.load(start, kind, lanes)
-        else:
-            cells = e.gather(
-                [start + last_lane.at_most(i) * lane_stride for i in range(lanes)], kind
-            )
-        by = shift if row_shift is None else e.broadcast(row_shift + row * size, working, lanes)
-        return e.subtract(e.convert(cells, kind, working), by)
+            return e.load(start, kind, lanes)
+        return e.gather([start + last_lane.at_most(i) * lane_stride for i in range(lanes)], kind)
 
-    totals = [e.zeros(working, lanes), e.zeros(working, lanes)]
-    if packed == I32:
-        with e.loop((rows + 1) // 2, totals) as pair:
-            low, high = shifted(pair * 2), shifted((pair * 2 + 1).at_most(rows - 1))
-            high = e.builder.select((pair * 2 + 1).below(rows), high, e.zeros(I32, lanes))
-            both = e.builder.or_(
-                e.builder.and_(low, low.type([0xFFFF] * lanes)),
-                e.builder.shl(high, high.type([16] * lanes)),
-            )
-            e.store(panel + pair * VECTOR_BYTES, both)
-            totals[:] = e.add(totals[0], e.add(low, high)), _multiply_add(e, both, both, totals[1])
+    if packed in (PAIRS, QUADS):
+        totals = _pack_bytes(e, panel, packed, cells, kind, rows, row_stride, lane_stride is None)
     else:
+        shift = None if lane_shift is None else e.load(lane_shift, F64, lanes)
+        totals = [e.zeros(F64, lanes)] * 2
         with e.loop(rows, totals) as row:
-            value = weighted = shifted(row)
+            by = shift if row_shift is None else e.broadcast(row_shift + row * 8, F64, lanes)
+            value = weighted = e.subtract(e.convert(cells(row), kind), by)
             if row_factors is not None:
                 factor = e.broadcast(row_factors + row * 8, F64, lanes)
                 value = e.multiply(value, factor)
@@ -72,15 +91,76 @@ def pack_panel(
             if packed is not None:
                 e.store(panel + row * VECTOR_BYTES, e.convert(value, F64, packed))
             totals[:] = e.add(totals[0], weighted), e.multiply_add(value, value, totals[1])
-    e.add_to(sums, e.convert(totals[0], working))
-    e.add_to(squares, e.convert(totals[1], working))
+    e.add_to(sums, totals[0])
+    e.add_to(squares, totals[1])
 
 
-def _multiply_add(e: Emitter, a: Value, b: Value, addend: Value) -> Value:
-    if a.type != e.vector(I32, a.type.count):
-        return e.multiply_add(a, b, addend)
-    pairs = (e.builder.bitcast(vector, e.vector(I16, 2 * a.type.count)) for vector in (a, b))
-    return e.add(addend, e.call(str(PAIR_PRODUCT), a.type, *pairs))
+def _pack_bytes(
+    e: Emitter,
+    panel: Int,
+    packed: Kind,
+    cells: Callable[..., Value],
+    kind: Kind,
+    rows: Int,
+    row_stride: Int,
+    adjacent_lanes: bool,
+) -> list[Value]:
+    lanes, per_step = _lanes(packed), 2 if packed == PAIRS else 4
+    zeros, middle = e.zeros(I32, lanes), e.constant(I32, lanes, 0 if kind.signed else 128)
+    ones, totals = _joined(e, [e.constant(I32, lanes, 1)] * per_step), [zeros, zeros]
+    if packed == QUADS:
+        ones = _flip_signs(e, ones)
+
+    def keep(step: Int, joined: Value) -> None:
+        e.store(panel + step * VECTOR_BYTES, joined)
+        totals[0] = _multiply_add(e, packed, joined, ones, totals[0])
+        totals[1] = _multiply_add(e, packed, joined, joined, totals[1])
+
+    done = rows * 0
+    if packed == QUADS and not adjacent_lanes:  # four rows may be one 32-bit cell already
+        by_column = e.builder.icmp_signed("==", row_stride.value, (done + 1).value)
+        done = Int(e.builder, e.builder.select(by_column, (rows // 4).value, done.value))
+        with e.loop(done, totals) as step:
+            quads = cells(step * 4, I32)
+            keep(step, quads if kind.signed else _flip_signs(e, quads))
+    with e.loop((rows + (per_step - 1)) // per_step - done, totals) as step:
+        values = []
+        for row in ((done + step) * per_step + i for i in range(per_step)):
+            value = e.subtract(e.convert(cells(row.at_most(rows - 1)), kind, I32), middle)
+            values.append(e.builder.select(row.below(rows), value, zeros))
+        keep(done + step, _joined(e, values))
+    if packed == QUADS:
+        totals[1] = e.subtract(totals[1], e.builder.mul(totals[0], e.constant(I32, lanes, BIAS)))
+    return [e.convert(total, I32) for total in totals]
+
+
+@inline
+def narrow_panel(e: Emitter, pairs: Int, units: Int, panel: Int, steps: Int) -> None:
+    """Round 2·steps rows of a float32 panel to PAIRS, and store each lane's float32 unit.
+
+    The unit is the finest at which a lane's squares stay under 2³¹, so no product can overflow.
+    """
+    lanes = _lanes(F32)
+
+    def rows(step: Int) -> list[Value]:
+        return [e.load(panel + (step * 2 + i) * VECTOR_BYTES, F32, lanes) for i in range(2)]
+
+    sizes = [e.zeros(F32, lanes)] * 4
+    with e.loop(steps, sizes) as step:
+        for i, row in enumerate(rows(step)):
+            square = e.multiply(row, row)
+            sizes[i], sizes[2 + i] = e.add(sizes[i], square), e.larger(square, sizes[2 + i])
+    total = e.multiply(e.add(*sizes[:2]), e.constant(F32, lanes, 1 / 46_000**2))
+    peak = e.multiply(e.larger(*sizes[2:]), e.constant(F32, lanes, 1 / 32_700**2))
+    square = e.larger(e.larger(total, peak), e.constant(F32, lanes, 2.0**-126))
+    unit = e.call(f"llvm.sqrt.v{lanes}f32", square.type, square)
+    e.store(units, unit)
+    per_unit = e.builder.fdiv(e.constant(F32, lanes, 1), unit)
+    rounder = e.constant(F32, lanes, _ROUNDER)
+    with e.loop(steps, []) as step:
+        rounded = [e.multiply_add(row, per_unit, rounder) for row in rows(step)]
+        bits = [e.builder.bitcast(row, e.vector(I32, lanes)) for row in rounded]
+        e.store(pairs + step * VECTOR_BYTES, _joined(e, bits))
 
 
 @inline
@@ -92,6 +172,7 @@ def cross_tile(
     right: Int,
     panel_stride: Int,
     packed: Kind,
+    units: Int | None,
     depth: Int,
     ahead: Int,
     ahead_step: Int,
@@ -99,11 +180,12 @@ def cross_tile(
 ) -> None:
     """Add TILE_ROWS lanes of one panel, times `panels` whole panels, to float64 `out`.
 
-    Meanwhile fetch memory from `ahead` on, so that reading overlaps with arithmetic.
+    `units` is the place of the lanes' units within a panel, if it has any. Meanwhile fetch memory
+    from `ahead` on, so that reading overlaps with arithmetic.
     """
     lanes, size = _lanes(packed), packed.bitwidth // 8
     for i in range(TILE_ROWS):
-        for offset in [*range(0, panels * lanes * 8, 64), panels * lanes * 8 - 8]:
+        for offset in range(0, panels * lanes * 8, 64):
             e.prefetch(out + out_stride * i + offset, locality=3)
     sums = [e.zeros(packed, lanes)] * (TILE_ROWS * panels)
     with e.loop(depth // UNROLL, sums) as step:
@@ -113,8 +195,12 @@ def cross_tile(
             vectors = [e.load(right + panel_stride * j + at, packed, lanes) for j in range(panels)]
             for i in range(TILE_ROWS):
                 scalar = e.broadcast(left + at + i * size, packed, lanes)
-                for j, vector in enumerate(vectors):
-                    sums[i * panels + j] = _multiply_add(e, scalar, vector, sums[i * panels + j])
+                for place, vector in enumerate(vectors, i * panels):
+                    sums[place] = _multiply_add(e, packed, scalar, vector, sums[place])
     for place, total in enumerate(sums):
-        i, j = divmod(place, panels)
-        e.add_to(out + out_stride * i + j * lanes * 8, e.convert(total, packed))
+        (i, j), kind = divmod(place, panels), PAIRS if packed == QUADS else packed
+        if units is not None:
+            own = e.broadcast(left + units + i * size, F32, lanes)
+            unit = e.multiply(own, e.load(right + panel_stride * j + units, F32, lanes))
+            total, kind = e.multiply(e.convert(total, I32, F32), unit), F32
+        e.add_to(out + out_stride * i + j * lanes * 8, e.convert(total, kind))

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 Value = Any
 Kind = Any  # a Numba scalar type
 
-F64, F32, I32, I16 = types.float64, types.float32, types.int32, types.int16
+F64, F32, I32, I16, U32 = types.float64, types.float32, types.int32, types.int16, types.uint32
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 
 
@@ -60,6 +60,9 @@ class Emitter:
 
     def zeros(self, kind: Kind, lanes: int) -> Value:
         return self.vector(kind, lanes)(None)
+
+    def constant(self, kind: Kind, lanes: int, value: float) -> Value:
+        return self.vector(kind, lanes)([value] * lanes)
 
     def _pointer(self, address: Int, pointee: Any) -> Value:
         return self.builder.inttoptr(address.value, pointee.as_pointer())
@@ -118,6 +121,9 @@ class Emitter:
         """Fused where the processor can."""
         product = self.builder.fmul(a, b, flags=["contract"])
         return self.builder.fadd(product, addend, flags=["contract"])
+
+    def larger(self, a: Value, b: Value) -> Value:
+        return self.builder.select(self.builder.fcmp_ordered(">", a, b), a, b)
 
     def lane_sum(self, vector: Value) -> Value:
         while (count := vector.type.count) > 1:

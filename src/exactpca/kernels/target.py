@@ -26,6 +26,9 @@ PAIR_PRODUCT = (
     if "+avx2" in _FEATURES
     else None
 )
+# VNNI adds pairs' products to a sum in one instruction, and does the same for four 8-bit values.
+_HAS_VNNI = ("+avx512vnni" if VECTOR_BYTES == 64 else "+avxvnni") in _FEATURES
+VNNI = f"llvm.x86.avx512.{{}}.{8 * VECTOR_BYTES}" if _HAS_VNNI else None
 # Elsewhere the platform's BLAS may have matrix hardware that LLVM vectors do not reach.
 TUNED = PAIR_PRODUCT is not None
 

@@ -16,6 +16,7 @@ class Detail(Enum):
     """How much of the scatter matrix a summary holds."""
 
     COLUMNS = "its diagonal"
+    COARSE_CROSS = "a cross-product that may come from 16-bit products"
     ROUGH_CROSS = "a cross-product that may come from float32 products"
     CROSS = "a cross-product"
     FACTOR = "a QR factor"
