@@ -13,6 +13,7 @@ ROUTES = ("covariance", "gram", "svd", "krylov")
 
 # Lanczos depends on a spectrum that is not known yet, so it must promise a clear gain.
 _KRYLOV_GAIN = 0.8
+_COARSE_GAIN = 0.85  # so must a coarse product, which may need a second round
 _FRACTION_GUESS = 30  # the components that a share of the variance is taken to need
 _MATRIX_COPIES = 5
 
@@ -22,6 +23,7 @@ class Plan(NamedTuple):
     reason: str
     fallback: str | None = None  # the direct route that takes over from a slow Lanczos run
     budget: float = math.inf  # that route's work
+    coarse: bool = False  # whether the direct route starts from 16-bit products
 
 
 FEW_COLUMNS = Plan("covariance", "few columns, and no fewer rows")
@@ -49,10 +51,16 @@ def plan(
         "krylov": 8.0 * (basis_capacity(side, k, work.block) * side + k * p),
     }
     vectors = costs.lanczos_vectors(k, work.block, -math.log10(tol))
-    works = {"covariance": work.cross + min(costs.leading_eigen_work(p, k))}
-    if work.gram < math.inf:
-        back = (k / 2 + 2) * work.vector
-        works["gram"] = work.gram + min(costs.leading_eigen_work(n, k)) + back
+    works, coarse = {}, {}
+    for route, size, exact, cheap, more in (
+        ("covariance", p, work.cross, work.coarse[0], 0),
+        ("gram", n, work.gram, work.coarse[1], (k / 2 + 2) * work.vector),
+    ):
+        if route == "covariance" or exact < math.inf:
+            cheap += costs.correction_work(size, k, work.vector) if count else math.inf
+            coarse[route] = cheap < _COARSE_GAIN * exact
+            product = cheap if coarse[route] else exact
+            works[route] = product + min(costs.leading_eigen_work(size, k, tol)) + more
     if rereadable:
         works["krylov"] = costs.lanczos_work(vectors + work.block, side, work.block, work.vector)
     if solver != "auto":
@@ -60,7 +68,7 @@ def plan(
             why = "all the rows in memory" if solver == "gram" else "data that can be read again"
             raise InputError(f"solver={solver!r} needs {why}. Use solver='auto'.")
         require(needs[solver], f"solver={solver!r} on {p:,} columns", "Use solver='auto'.", memory)
-        return Plan(solver, "asked for")
+        return Plan(solver, "asked for", coarse=coarse.get(solver, False))
     remedy = (
         "Keep fewer components."
         if rereadable
@@ -78,8 +86,7 @@ def plan(
         return Plan("krylov", "a cross-product would not fit in memory")
     direct = min(works, key=works.__getitem__)
     if vectors < side and iterative < _KRYLOV_GAIN * works[direct]:
-        return Plan(
-            "krylov", "few components of data that is large both ways", direct, works[direct]
-        )
-    size = "p x p" if direct == "covariance" else "n x n"
-    return Plan(direct, f"the {size} cross-product is the least work")
+        reason = "few components of data that is large both ways"
+        return Plan("krylov", reason, direct, works[direct], coarse[direct])
+    sides = "p x p" if direct == "covariance" else "n x n"
+    return Plan(direct, f"the {sides} cross-product is the least work", coarse=coarse[direct])

@@ -1,7 +1,5 @@
 """From a source to a decomposition."""
 
-from functools import partial
-
 import numpy as np
 
 from exactpca import memory
@@ -13,17 +11,12 @@ from exactpca.errors import InputError
 from exactpca.solvers import covariance, gram, krylov, svd
 from exactpca.solvers.costs import SMALL_MATRIX
 from exactpca.solvers.lanczos import TooSlowError
+from exactpca.solvers.rough import RoughProductError
 from exactpca.solvers.solution import Solution, Wanted
 from exactpca.sources.base import Source
 from exactpca.sources.standardized import Standardized, too_few_rows
 from exactpca.sources.summary import Detail
 
-_DETAIL = {
-    "covariance": Detail.ROUGH_CROSS,
-    "gram": Detail.COLUMNS,
-    "svd": Detail.FACTOR,
-    "krylov": Detail.COLUMNS,
-}
 _MEMORY_SHARE = 0.75
 
 
@@ -34,10 +27,7 @@ def decompose(source: Source, settings: Settings) -> Decomposition:
     if rows != 1:  # a single row has a better message
         _most(asked, rows, source.n_columns)
     chosen = _plan(source, settings)
-    detail = _DETAIL[chosen.route]
-    if detail is Detail.ROUGH_CROSS and settings.tol < 1e-6:
-        detail = Detail.CROSS
-    data = Standardized(source, settings.scaling, detail)
+    data = Standardized(source, settings.scaling, _detail(chosen, settings.tol))
     most = _most(asked, data.n_rows, data.n_columns)
     share = asked if isinstance(asked, float) and asked < 1 else None
     wanted = Wanted(max(most, 1), share and amount_for_share(share, data.trace))
@@ -71,15 +61,27 @@ def _plan(source: Source, settings: Settings) -> Plan:
     if p <= SMALL_MATRIX and (n is None or n >= p) and settings.solver == "auto":
         return FEW_COLUMNS
     count = max(asked, 1) if isinstance(asked, int) else None if asked and asked < 1 else p
+    work = source.work()
+    if settings.scaling.scale is not False:
+        work = work._replace(gram=max(work.gram, work.scaled_gram))
     return plan(
         (n, p),
         count,
-        source.work(),
+        work,
         rereadable=source.rereadable,
         solver=settings.solver,
         tol=settings.tol,
         memory=settings.memory or _MEMORY_SHARE * memory.limit(),
     )
+
+
+def _detail(chosen: Plan, tol: float) -> Detail:
+    """What the route needs of the first pass."""
+    if chosen.route != "covariance":
+        return Detail.FACTOR if chosen.route == "svd" else Detail.COLUMNS
+    if chosen.coarse:
+        return Detail.COARSE_CROSS
+    return Detail.ROUGH_CROSS if tol >= 1e-6 else Detail.CROSS
 
 
 def _solve(
@@ -90,21 +92,31 @@ def _solve(
         return data, chosen, Solution(np.zeros(1), np.zeros((1, data.n_columns)), np.zeros(1))
     if data.summary.factor is not None and chosen.route != "svd":
         chosen = Plan("svd", "the stream was too ill-conditioned for a cross-product")
-    routes = {"covariance": covariance.solve, "gram": gram.solve, "svd": svd.solve}
-    solve = routes.get(chosen.route) or partial(krylov.solve, budget=chosen.budget)
     try:
-        found = solve(data, wanted, tol)
+        found = _solution(data, chosen, wanted, tol)
         if chosen.route != "covariance" or not _needs_factor(data.source, found, tol):
             return data, chosen, found
         data = data.factored()
-    except covariance.RoughProductError:
-        data = data.again(Detail.CROSS)
+    except RoughProductError:
+        chosen = chosen._replace(coarse=False)
+        if chosen.route == "covariance":
+            data = data.again(Detail.CROSS)
     except TooSlowError:
         assert chosen.fallback is not None
-        chosen = Plan(chosen.fallback, "Lanczos was converging slowly")
+        chosen = Plan(chosen.fallback, "Lanczos was converging slowly", coarse=chosen.coarse)
         if chosen.route == "covariance":
-            data = data.again(_DETAIL["covariance"] if tol >= 1e-6 else Detail.CROSS)
+            data = data.again(_detail(chosen, tol))
     return _solve(data, chosen, wanted, tol)
+
+
+def _solution(data: Standardized, chosen: Plan, wanted: Wanted, tol: float) -> Solution:
+    if chosen.route == "covariance":
+        return covariance.solve(data, wanted, tol, chosen.coarse)
+    if chosen.route == "gram":
+        return gram.solve(data, wanted, tol, chosen.coarse)
+    if chosen.route == "svd":
+        return svd.solve(data, wanted, tol)
+    return krylov.solve(data, wanted, tol, chosen.budget)
 
 
 def _needs_factor(source: Source, found: Solution, tol: float) -> bool:

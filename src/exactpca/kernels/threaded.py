@@ -8,6 +8,7 @@ from exactpca.kernels.thin import normal_times, times
 from exactpca.kernels.threads import each, fold, spans, worker_count
 
 _THREADED_CELLS = 2**18
+_STRIP_CELLS = 2**16
 
 
 def _shares(matrix: Floats) -> list[slice]:
@@ -44,3 +45,17 @@ def mix_rows(mixing: Floats, rows: Floats, out: Floats) -> None:
 
     workers = worker_count() if rows.size >= _THREADED_CELLS else 1
     each(spans(rows.shape[1], 1024, workers), step, workers)
+
+
+def subtract_product(matrix: Floats, left: Floats, right: Floats) -> None:
+    """matrix -= left'·right, for a few rows of each, with no temporary larger than the cache."""
+    if matrix.size <= _STRIP_CELLS:
+        matrix -= left.T.dot(right)
+        return
+
+    def step(strip: slice) -> None:
+        matrix[strip] -= left[:, strip].T.dot(right)
+
+    workers = worker_count()
+    most = max(_STRIP_CELLS // matrix.shape[1], len(left))
+    each(spans(len(matrix), most, workers), step, workers)

@@ -4,6 +4,7 @@ import math
 
 SMALL_MATRIX = 160  # up to here, a whole decomposition is the cheapest
 _STEP_OVERHEAD = 1.5e7  # the interpreter's share of one Lanczos step
+COARSE_PROBES = 12
 
 
 def eigen_work(size: int, count: int) -> float:
@@ -26,8 +27,22 @@ def matrix_vector_work(size: int) -> float:
     return 1.6 * size * size
 
 
-def leading_eigen_work(size: int, count: int) -> tuple[float, float]:
+def leading_eigen_work(size: int, count: int, tol: float) -> tuple[float, float]:
     """The work for `count` pairs of a formed matrix: directly, and by Lanczos."""
-    vectors = lanczos_vectors(count, 8, 15)
+    vectors = lanczos_vectors(count, 8, -math.log10(max(tol, 1e-15)))
     iterative = lanczos_work(vectors, size, 8, matrix_vector_work(size))
     return eigen_work(size, count), iterative if vectors < size / 2 else math.inf
+
+
+def corrected_vectors(count: int) -> int:
+    """The vectors to correct for `count`: a few spare, and whole tiles with the probes."""
+    return (count + COARSE_PROBES + 10) // 8 * 8 - COARSE_PROBES
+
+
+def correction_work(size: int, count: int, vector_work: float) -> float:
+    """One round on a coarse matrix: a first solution, a pass, and the patch."""
+    vectors = corrected_vectors(count)
+    if size < 5 * vectors:
+        return math.inf
+    first = min(leading_eigen_work(size, vectors, 1e-6))
+    return first + 0.8 * (vectors + COARSE_PROBES) * vector_work + (4 * vectors + 200) * size * size

@@ -38,13 +38,16 @@ class CrossProduct(NamedTuple):
         )
 
 
-def plain(product: CrossProduct, wanted: Wanted) -> Solution:
-    values, vectors, rest = leading_pairs(product.matrix, wanted, product.compiled)
-    return Solution(values, vectors, np.full(len(values), product.noise(values[0])), rest)
+def plain(product: CrossProduct, wanted: Wanted, tol: float = 0.0) -> Solution:
+    values, vectors, rest, residual = leading_pairs(
+        product.matrix, wanted, product.compiled, tol / 8
+    )
+    error = product.noise(values[0]) + residual
+    return Solution(values, vectors, np.full(len(values), error), rest)
 
 
 def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
-    solution = plain(product, wanted)
+    solution = plain(product, wanted, tol)
     values, vectors, errors, rest = solution
     noise, smallest = errors[0], values[-1]
     if noise <= tol * smallest:

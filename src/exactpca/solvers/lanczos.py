@@ -42,16 +42,18 @@ def basis_capacity(size: int, count: int, block: int) -> int:
 
 
 class Lanczos:
-    """With `tol` 0, every pair is taken to the rounding level of the largest value.
+    """Unless it is `deflating`, no pair is taken beyond the rounding level of the largest value.
 
     `budget` is the work of the direct route, which takes over if this one looks dearer.
     """
 
-    def __init__(self, operator: Operator, wanted: Wanted, tol: float, budget: float) -> None:
+    def __init__(
+        self, operator: Operator, wanted: Wanted, tol: float, budget: float, deflating: bool = True
+    ) -> None:
         self.operator, self.wanted, self.tol, self.budget = operator, wanted, tol, budget
         self.values, self.errors = np.empty(0), np.empty(0)
         self.vectors = np.empty((0, operator.size))
-        self.runs, self.spent = 0, 0.0
+        self.deflating, self.runs, self.spent = deflating, 0, 0.0
 
     def solve(self) -> Solution:
         """All the pairs that converged, which may be more than were wanted, or fewer: then the
@@ -99,7 +101,7 @@ class Lanczos:
         merged = np.sort(np.r_[self.values, ritz.values])[::-1]
         total = self.wanted.among(np.maximum(merged, 0))
         # Values that are out of this run's reach need not be waited for.
-        reach = top * ROUNDING / (_MARGIN * self.tol) if self.tol else -math.inf
+        reach = top * ROUNDING / (_MARGIN * self.tol) if self.deflating else -math.inf
         reached = int(np.count_nonzero(ritz.values > reach))
         if total >= len(merged) and not complete and reached == len(ritz.values):
             return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,13 @@ _MEASURED_FLOOR = 1e6
 _LONG_CALL = 1000
 _SCIPY_MATRIX = 512  # smaller ones are done before SciPy has loaded
 _THREADED_MATRIX = 600
+
+
+class Leading(NamedTuple):
+    values: Floats
+    vectors: Floats
+    rest: Rest
+    residual: float = 0.0  # beyond rounding
 
 
 def _lapack(call: Callable[[], T], size: int) -> T:
@@ -86,39 +93,40 @@ def graded_pairs(matrix: Floats, measured: bool = False) -> Pairs:
     return singular_pairs(square_root(matrix, floor))
 
 
-def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool) -> tuple[Floats, Floats, Rest]:
-    """The wanted pairs, each right to the rounding of the largest, by the cheapest method."""
+def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool, tol: float = 0.0) -> Leading:
+    """The wanted pairs by the cheapest method: right to `tol`, or to the largest's rounding."""
     size = len(matrix)
     if size > costs.SMALL_MATRIX:
-        direct, iterative = costs.leading_eigen_work(size, 8 if wanted.amount else wanted.most)
+        direct, iterative = costs.leading_eigen_work(size, 8 if wanted.amount else wanted.most, tol)
         if iterative < 0.8 * direct:
             with suppress(TooSlowError):
-                return _by_lanczos(matrix, wanted, direct, compiled)
+                return _by_lanczos(matrix, wanted, tol, direct, compiled)
         if size >= _SCIPY_MATRIX and (wanted.amount or wanted.most < size // 3):
             from exactpca.solvers.tridiagonal import some_pairs
 
             with suppress(np.linalg.LinAlgError):
                 values, vectors = _lapack(partial(some_pairs, matrix, wanted), size)
-                return values[: len(vectors)], vectors, NOTHING.joined(values[len(vectors) :])
+                count = len(vectors)
+                return Leading(values[:count], vectors, NOTHING.joined(values[count:]))
     values, vectors = all_pairs(matrix)
     count = wanted.among(values)
     if count >= size:
-        return values, vectors, NOTHING
-    return values[:count], vectors[:count].copy(), NOTHING.joined(values[count:])
+        return Leading(values, vectors, NOTHING)
+    return Leading(values[:count], vectors[:count].copy(), NOTHING.joined(values[count:]))
 
 
 def _by_lanczos(
-    matrix: Floats, wanted: Wanted, budget: float, compiled: bool
-) -> tuple[Floats, Floats, Rest]:
+    matrix: Floats, wanted: Wanted, tol: float, budget: float, compiled: bool
+) -> Leading:
     size = len(matrix)
     apply = partial(times_transpose, matrix=matrix, compiled=compiled)
     operator = Operator(apply, size, matrix.trace(), 8, costs.matrix_vector_work(size), compiled)
     with single_threaded_blas():
-        found = Lanczos(operator, wanted, 0, budget).solve()
+        found = Lanczos(operator, wanted, tol, budget, deflating=False).solve()
         values, vectors, _, rest = found.leading(count := wanted.among(found.values))
         if len(values) < count:
             raise TooSlowError
         second = np.einsum("ij,ij->", matrix, matrix) - values @ values
     if second > 1e-8 * values[0] ** 2:  # exact, where it has not cancelled
         rest = Rest(rest.largest, (rest.powers[0], second, rest.powers[2]))
-    return values, vectors, rest
+    return Leading(values, vectors, rest, tol * max(values[-1], 0))

@@ -1,5 +1,6 @@
 """The interface between storage and solvers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -26,6 +27,8 @@ class Work(NamedTuple):
     vector: float  # both products with one vector
     block: int  # the vectors that one pass should carry
     rows_side: float = 1.0  # Lanczos is cheaper on the rows' side while n < rows_side·p
+    coarse: tuple[float, float] = (math.inf, math.inf)  # `cross` and `gram` in 16-bit products
+    scaled_gram: float = 0.0  # `gram` with scaled columns, where that is more
 
 
 # The product of some vectors with a scatter matrix, and with the vectors again if that was asked.
@@ -59,7 +62,7 @@ class Source(ABC):
 
     @abstractmethod
     def summary(self, detail: Detail) -> Summary:
-        """One pass, with at least the precision asked for. Its arrays are never written to."""
+        """One pass, with at least the precision asked for. Only a rough one is ever written to."""
 
     @abstractmethod
     def normal_product(self, vectors: Floats, centre: Centre, crossed: bool = False) -> Products:
@@ -137,6 +140,10 @@ class MatrixSource(Source):
     @abstractmethod
     def gram(self, centre: Centre, factors: Floats | None) -> Floats:
         """Y·D²·Y'."""
+
+    def coarse_gram(self, centre: Centre, factors: Floats | None) -> Floats:
+        """The same, in 16-bit products where those are cheaper."""
+        return self.gram(centre, factors)
 
     @abstractmethod
     def gram_product(

@@ -11,17 +11,17 @@ from exactpca.errors import CellError, InputError
 from exactpca.kernels.cross import cross
 from exactpca.kernels.shifted import Shifted
 from exactpca.kernels.thin import MOST_COMPILED_VECTORS, normal_times, times
+from exactpca.kernels.threaded import subtract_product
 from exactpca.kernels.threads import each, fold, spans, worker_count
 from exactpca.memory import allocate
 from exactpca.sources.base import Centre, MatrixSource, Products, Work
 from exactpca.sources.cells import ALL, ArrayCells, Cells, ChosenRows
-from exactpca.sources.dense_summary import ONE_BLOCK_CELLS, product_dtype, summarize
+from exactpca.sources.dense_summary import ONE_BLOCK_CELLS, middle, product_dtype, summarize
 from exactpca.sources.summary import Detail, Summary
 
 # Below this, NumPy finishes long before Numba would have loaded.
 COMPILED_CELLS = 2**22
 _CACHE_CELLS = 2**17
-_RELATIVE_COST = {np.float64: 1.0, np.float32: 0.55, np.int8: 0.3}
 
 
 class DenseSource(MatrixSource):
@@ -42,13 +42,21 @@ class DenseSource(MatrixSource):
         half = self.size / 2
         if not self.compiled:
             return Work(half * self.n_columns, half * self.n_rows, 8 * self.size, 8)
-        weighted = self.weights is not None
-        tall = _RELATIVE_COST[product_dtype(self.cells, Detail.ROUGH_CROSS, weighted)]
-        wide = _RELATIVE_COST[product_dtype(self.cells, Detail.CROSS, False)]
+        from exactpca.kernels.target import PRODUCT_COST
+
+        def cost(side: int, detail: Detail, weighted: bool) -> float:
+            return half * side * PRODUCT_COST[product_dtype(self.cells, detail, weighted)]
+
+        n, p, weighted = self.n_rows, self.n_columns, self.weights is not None
         viewed = isinstance(self.cells, ArrayCells) and self.cells.block_cells > Cells.block_cells
         vector, block = (3.2, 4) if viewed else (5.0, 16)
         return Work(
-            half * self.n_columns * tall, half * self.n_rows * wide, vector * self.size, block
+            cost(p, Detail.ROUGH_CROSS, weighted),
+            cost(n, Detail.CROSS, False),
+            vector * self.size,
+            block,
+            coarse=(cost(p, Detail.COARSE_CROSS, weighted), cost(n, Detail.COARSE_CROSS, True)),
+            scaled_gram=half * n,
         )
 
     def summary(self, detail: Detail) -> Summary:
@@ -122,18 +130,31 @@ class DenseSource(MatrixSource):
         return self._normal_product(self._columns(centre.mean), vectors, start, weights, crossed)
 
     def gram(self, centre: Centre, factors: Floats | None) -> Floats:
-        product = product_dtype(self.cells, Detail.CROSS, factors is not None)
-        whole = self.compiled and product is np.int8
-        products = cross(
-            self._columns(np.rint(centre.mean) if whole else centre.mean),
-            (self.n_columns, self.n_rows),
+        return self._gram(centre, factors, Detail.CROSS)
+
+    def coarse_gram(self, centre: Centre, factors: Floats | None) -> Floats:
+        return self._gram(centre, factors, Detail.COARSE_CROSS)
+
+    def _gram(self, centre: Centre, factors: Floats | None, detail: Detail) -> Floats:
+        (n, p), weighted = self.cells.shape, factors is not None
+        product = product_dtype(self.cells, detail, weighted) if self.compiled else np.float64
+        shift = np.full(p, middle(self.cells)) if product is np.int8 else centre.mean
+        sums, _, products = cross(
+            self._columns(shift),
+            (p, n),
             factors,
             product,
             block_cells=self.cells.block_cells,
             workers=self._workers(),
             compiled=self.compiled,
-        ).products
+        )
         assert products is not None
+        if product is np.int8:  # move the origin to the mean, or back to 0, in whole numbers
+            along = -shift[0] * (sums + shift[0] * p / 2)
+            if centre.mean.any():
+                along = products.mean(axis=1)
+                along = np.rint(along - along.mean() / 2)
+            subtract_product(products, np.array([along, np.ones(n)]), np.array([np.ones(n), along]))
         return products
 
     def back_project(self, vectors: Floats, centre: Centre) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from exactpca.arrays import FLOAT32, Floats
 from exactpca.kernels.cross import Cross, block_cross, cross
+from exactpca.kernels.threaded import subtract_product
 from exactpca.kernels.threads import fold, spans
 from exactpca.sources.cells import ALL, Cells
 from exactpca.sources.summary import ROUNDING, Detail, Summary
@@ -25,26 +26,28 @@ def summarize(
     weight = float(n if weights is None else weights.sum())
     squared_weight = float(n if weights is None else weights @ weights)
     roots = None if weights is None else np.sqrt(weights)
-    product = product_dtype(cells, detail, weights is not None) if compiled else np.float64
-    multiply = detail is Detail.CROSS or detail is Detail.ROUGH_CROSS
-    factor = None
+    multiply = detail is not Detail.COLUMNS and detail is not Detail.FACTOR
+    factor = product = None
     if n * p <= ONE_BLOCK_CELLS and workers == 1:
         whole = cells.read(slice(0, n), ALL, np.zeros(p)).values
         shift = (np.ones(n) if weights is None else weights) @ whole / weight
         totals = block_cross(cells.read(slice(0, n), ALL, shift), roots, multiply)
     else:
-        shift = rough_mean(cells, weights)
-        if product is np.int8:
-            shift = np.rint(shift)
+        if multiply:
+            product = product_dtype(cells, detail, weights is not None) if compiled else np.float64
+        shift = np.full(p, middle(cells)) if product is np.int8 else rough_mean(cells, weights)
         totals = cross(
             lambda rows: cells.read(rows, ALL, shift),
             cells.shape,
             roots,
-            product if multiply else None,
+            product,
             block_cells=cells.block_cells,
             workers=workers,
             compiled=compiled,
         )
+        if product is np.int8:
+            step = np.rint(totals.sums / n)
+            shift, totals = shift + step, _moved(totals, step, n)
     offset, squares, products = centred(totals, weight)
     if not squares.min() > _UNDERFLOW:
         mark_underflow(cells, shift, offset, squares)
@@ -52,7 +55,7 @@ def summarize(
     if detail is Detail.FACTOR and np.isfinite(rounded).all():
         factor, rounded = _factor(cells, roots, shift + offset, workers), np.zeros(p)
         factor[:, squares == 0] = 0
-    rough = product is np.float32
+    rough = product is np.float32 or product is np.int16
     return Summary(
         n, weight, squared_weight, shift, offset, squares, rounded, products, factor, rough
     )
@@ -61,9 +64,27 @@ def summarize(
 def product_dtype(cells: Cells, detail: Detail, weighted: bool) -> Any:
     """The cheapest arithmetic for a compiled cross-product."""
     if cells.dtype.itemsize == 1 and not weighted:
-        return np.int8
+        first = cells.read(slice(0, 1), slice(0, 1), np.zeros(cells.shape[1]))
+        if first.values.itemsize == 1:  # a mask makes them floats
+            return np.int8
+    if detail is Detail.COARSE_CROSS:
+        return np.int16
     rough = detail is Detail.ROUGH_CROSS and cells.shape[1] >= _LEAST_ROUGH_COLUMNS
     return np.float32 if rough and cells.dtype == FLOAT32 else np.float64
+
+
+def middle(cells: Cells) -> float:
+    """The shift that makes 8-bit cells signed."""
+    return 0.0 if cells.dtype.kind == "i" else 128.0
+
+
+def _moved(totals: Cross, step: Floats, n: int) -> Cross:
+    """The totals of whole numbers about a shift that is a whole `step` further: all exact."""
+    sums, _, products = totals
+    assert products is not None
+    left = sums - n * step
+    subtract_product(products, np.array([step, left]), np.array([sums, step]))
+    return Cross(left, products.diagonal().copy(), products)
 
 
 def centred(totals: Cross, weight: float) -> tuple[Floats, Floats, Floats | None]:
@@ -72,8 +93,7 @@ def centred(totals: Cross, weight: float) -> tuple[Floats, Floats, Floats | None
     offset = sums / weight
     squares = shifted_squares - sums * offset
     if products is not None:
-        for strip in spans(len(sums), 2**16 // len(sums)):
-            products[strip] -= offset[strip, None] * sums
+        subtract_product(products, offset[None], sums[None])
     # The shift is within a few deviations of the mean, so only a constant column cancels this far.
     constant = squares < 1024 * ROUNDING * shifted_squares
     if np.count_nonzero(constant):

@@ -238,4 +238,4 @@ def row_work(sample: Source) -> Work:
 
 def total_work(per_row: Work, rows: int | None, columns: int) -> Work:
     rows = 10 * columns if rows is None else rows  # what is not counted beforehand is usually long
-    return per_row._replace(cross=per_row.cross * rows, vector=per_row.vector * rows)
+    return Work(per_row.cross * rows, per_row.gram, per_row.vector * rows, per_row.block)

@@ -8,6 +8,7 @@ import numpy as np
 
 from exactpca.arrays import Floats
 from exactpca.errors import InputError
+from exactpca.kernels.threaded import subtract_product
 from exactpca.sources.base import Centre, MatrixSource, Products, Source
 from exactpca.sources.summary import Detail, Summary, two_sum
 
@@ -127,10 +128,10 @@ class Standardized:
             return vectors
         return vectors - np.outer(vectors @ roots / self.summary.weight, roots)
 
-    def gram(self) -> tuple[Floats, Floats]:
+    def gram(self, coarse: bool) -> tuple[Floats, Floats]:
         """Z·Z', and the squares that it rounded."""
         source, roots = self._rows()
-        gram = source.gram(self.centre, self.factors)
+        gram = (source.coarse_gram if coarse else source.gram)(self.centre, self.factors)
         if source.weights is not None:
             gram *= roots
             gram *= roots[:, None]
@@ -138,7 +139,7 @@ class Standardized:
         if self.scaling.center:
             along = gram @ roots / self.summary.weight
             along -= roots * (along @ roots / (2 * self.summary.weight))
-            gram -= np.stack([along, roots], axis=1) @ np.stack([roots, along])
+            subtract_product(gram, np.array([along, roots]), np.array([roots, along]))
         return gram, rounded
 
     def gram_product(self, vectors: Floats, crossed: bool = False) -> Products:
