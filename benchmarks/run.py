@@ -1,0 +1,22 @@
+"""Every benchmark in turn, each in a process of its own. Run it on an idle machine."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+SCRIPTS = [
+    ["yardstick.py", "--chart", HERE.parent / "docs/images/yardstick.png"],
+    ["beyond.py"],
+    ["streams.py"],
+    ["analysis.py"],
+    ["command.py"],
+    ["report.py"],
+]
+
+if __name__ == "__main__":
+    failed = False
+    for script, *arguments in SCRIPTS:
+        print(f"\n## {script}\n", flush=True)
+        failed |= subprocess.run([sys.executable, HERE / script, *arguments]).returncode != 0
+    sys.exit(failed)
