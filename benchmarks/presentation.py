@@ -16,7 +16,8 @@ class Row(NamedTuple):
 def _cell(timing: Any) -> str:
     if timing is None:
         return "-"
-    return f"{timing.seconds * 1e3:,.{3 if timing.seconds < 0.01 else 0}f}, {timing.error:.0e}, {timing.megabytes:,.0f}"
+    milliseconds = f"{timing.seconds * 1e3:,.{3 if timing.seconds < 0.01 else 0}f}"
+    return f"{milliseconds}, {timing.error:.0e}, {timing.megabytes:,.0f}"
 
 
 def print_table(rows: list[Row]) -> None:

@@ -18,7 +18,9 @@ def exact_pca(X, *, center=True, scale=False, ddof=1, weights=None):
     """The PCA of the values of X taken as exact, in 80 digits. For a dozen columns or so."""
     with mpmath.workdps(80):
         Y = np.array([[mpmath.mpf(cell) for cell in row] for row in np.asarray(X).tolist()])
-        w = np.array([mpmath.mpf(float(v)) for v in (np.ones(len(Y)) if weights is None else weights)])
+        w = np.array(
+            [mpmath.mpf(float(v)) for v in (np.ones(len(Y)) if weights is None else weights)]
+        )
         if center:
             Y = Y - Y[0]
             Y = Y - w @ Y / w.sum()
@@ -50,7 +52,9 @@ def assert_promise(model, truth):
         images = truth.covariance * vectors
         between = np.array((vectors.T * images).tolist(), float)
         residuals = np.array((images - vectors * mpmath.diag(got[:k].tolist())).tolist(), float)
-    assert (np.linalg.norm(residuals / largest, axis=0) <= tol * want / largest + 100 * EPSILON).all()
+    assert (
+        np.linalg.norm(residuals / largest, axis=0) <= tol * want / largest + 100 * EPSILON
+    ).all()
     correlations = abs(between / np.sqrt(want) / np.sqrt(want)[:, None])
     assert (np.triu(correlations, 1) <= limit).all(), np.triu(correlations, 1) / limit
     true = truth.components[:k]
@@ -64,7 +68,9 @@ def assert_zeros_are_earned(model, truth, X):
     n, p = X.shape
     unit = np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
     sizes = np.sqrt(np.mean((X.astype(float) / model.scales) ** 2, axis=0))
-    allowed = max(100 * EPSILON * truth.variances[0] ** 0.5, 2 * unit * (1 + (p / n) ** 0.5) * sizes.max())
+    allowed = max(
+        100 * EPSILON * truth.variances[0] ** 0.5, 2 * unit * (1 + (p / n) ** 0.5) * sizes.max()
+    )
     deviations = np.sqrt(truth.variances[: len(model.variances)])
     assert (deviations[model.variances == 0] <= 1.1 * allowed).all()
     assert not model.variances[deviations <= 1e-20 * deviations[0]].any()

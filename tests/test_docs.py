@@ -15,7 +15,9 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def examples(page):
     """A page's Python blocks, and its shell blocks that call the command."""
     blocks = BLOCK.findall(page.read_text("utf-8"))
-    return [(kind, code) for kind, code in blocks if kind == "python" or code.startswith("exactpca")]
+    return [
+        (kind, code) for kind, code in blocks if kind == "python" or code.startswith("exactpca")
+    ]
 
 
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)]

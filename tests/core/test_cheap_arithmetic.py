@@ -12,7 +12,7 @@ pytestmark = pytest.mark.parametrize("size", ["large"], indirect=True)
 RANKS = np.arange(1.0, 200)
 SPECTRA = {
     "slow decay": RANKS**-0.5,
-    "fast decay": 0.3**RANKS[:12],
+    "fast decay": 0.3 ** RANKS[:12],
     "one dominant": np.r_[300, RANKS[1:] ** -0.5],
     "near ties at the cut": np.r_[3, 2, 1 + 1e-8 * RANKS[:40][::-1], np.full(100, 0.5)],
     "low rank": np.array([3.0, 2.0]),

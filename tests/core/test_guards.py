@@ -37,7 +37,10 @@ def test_a_share_of_the_variance(solver):
     deviations = 1 / np.arange(1, 600)
     X = planted(800, 700, deviations)
     model = exactpca.fit(X, 0.95, solver=solver)
-    assert model.n_components == np.searchsorted(np.cumsum(deviations**2), 0.95 * deviations @ deviations) + 1
+    assert (
+        model.n_components
+        == np.searchsorted(np.cumsum(deviations**2), 0.95 * deviations @ deviations) + 1
+    )
     assert_planted(model, X, deviations)
 
 

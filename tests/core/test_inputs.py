@@ -23,7 +23,9 @@ COLUMNS = dict(zip(NAMES, X.T, strict=True))
 
 def with_duplicates(X):
     rows = sparse.csr_array(X)
-    order = np.concatenate([np.r_[span[::-1], span] for span in np.split(np.arange(rows.nnz), rows.indptr[1:-1])])
+    order = np.concatenate(
+        [np.r_[span[::-1], span] for span in np.split(np.arange(rows.nnz), rows.indptr[1:-1])]
+    )
     return sparse.csr_array((rows.data[order] / 2, rows.indices[order], 2 * rows.indptr), X.shape)
 
 
@@ -45,7 +47,10 @@ CONTAINERS = {
     "duplicates": with_duplicates,
     "long indices": with_long_indices,
     "sparse matrix": lambda X: sparse.csr_matrix(X.astype(np.uint8)),
-    **{kind: getattr(sparse, f"{kind}_array") for kind in ["csc", "coo", "lil", "dok", "bsr", "dia"]},
+    **{
+        kind: getattr(sparse, f"{kind}_array")
+        for kind in ["csc", "coo", "lil", "dok", "bsr", "dia"]
+    },
 }
 
 
@@ -68,7 +73,9 @@ def test_sparse_input_is_not_tidied_in_place():
 def test_a_frame_of_many_chunks_with_gaps_and_clocks():
     rng = np.random.default_rng(0)
     values = rng.integers(0, 1000, (90_000, 3))
-    frame = pl.DataFrame({"clock": values[:, 0] + 17 * 10**17, "b": values[:, 1] / 1.0, "c": values[:, 2]})
+    frame = pl.DataFrame(
+        {"clock": values[:, 0] + 17 * 10**17, "b": values[:, 1] / 1.0, "c": values[:, 2]}
+    )
     frame[70_000, "b"] = None
     chunked = pl.concat(list(frame.iter_slices(7001)), rechunk=False)
     want = exactpca.fit(np.delete(values, 70_000, axis=0)).variances
@@ -101,7 +108,13 @@ def spoiled(value):
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "missing"), (-np.inf, "infinity")])
 def test_bad_cells_are_placed(store, value, cause, size):
     data = store(spoiled(value))
-    for call in exactpca.fit, MODEL.transform, MODEL.reconstruct, exactpca.center, exactpca.covariance:
+    for call in (
+        exactpca.fit,
+        MODEL.transform,
+        MODEL.reconstruct,
+        exactpca.center,
+        exactpca.covariance,
+    ):
         with pytest.raises(InputError, match=f"{cause}.* row 31, column 2"):
             call(data)
 

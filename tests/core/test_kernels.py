@@ -23,14 +23,22 @@ def blocks(dtype):
             yield Shifted(laid_out, np.rint(rng.random(shape[1]) * 255))
 
 
-@pytest.mark.parametrize(("dtype", "product"), [("f8", np.float64), ("f4", np.float32), ("u1", np.int8), ("i1", np.int8)])
+@pytest.mark.parametrize(
+    ("dtype", "product"), [("f8", np.float64), ("f4", np.float32), ("u1", np.int8), ("i1", np.int8)]
+)
 def test_cross(dtype, product, monkeypatch):
     for number, block in enumerate(blocks(dtype)):
         if product is np.int8:
             block = Shifted(block.values, np.full(len(block.shift), 128.0 * (dtype == "u1")))
         monkeypatch.setattr(crossing, "_PRIVATE_BYTES", 2**30 * (number % 2))
         found = crossing.cross(
-            block.rows, block.values.shape, None, product, block_cells=9000, workers=2, compiled=True
+            block.rows,
+            block.values.shape,
+            None,
+            product,
+            block_cells=9000,
+            workers=2,
+            compiled=True,
         )
         formed = block.formed()
         assert_allclose(found.sums, formed.sum(axis=0), rtol=0)
@@ -83,6 +91,12 @@ def test_other_processors(name, features, setup, tmp_path):
         f"import sys, pytest; from exactpca.kernels import target; target.TUNED = True; {setup}\n"
         f"sys.exit(pytest.main([{__file__!r}, '-qx', '-k', 'test_cross or test_thin']))"
     )
-    settings = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", script], env=os.environ | settings, capture_output=True, text=True)
+    settings = {
+        "NUMBA_CPU_NAME": name,
+        "NUMBA_CPU_FEATURES": features,
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | settings, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout[-3000:]

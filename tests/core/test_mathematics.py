@@ -37,7 +37,9 @@ def test_centring_comes_first():
     assert_allclose(exactpca.covariance(rows, ddof=0), np.full((2, 2), 2 / 3))
     assert_allclose(exactpca.center(rows), (np.eye(3) - 1 / 3) @ rows, atol=1e-14)
     raw = exactpca.fit(rows, center=False)
-    assert_allclose(raw.components.T * raw.singular_values**2 @ raw.components, [[365, 35], [35, 5]])
+    assert_allclose(
+        raw.components.T * raw.singular_values**2 @ raw.components, [[365, 35], [35, 5]]
+    )
     assert "NOT centred" in repr(raw)
     assert "NOT" not in repr(exactpca.fit(rows))
 
@@ -75,7 +77,12 @@ def test_null_directions_read_as_relations():
     frame = pd.DataFrame({"a": a, "b": b, "total": a + b, "other": other * 1e-9, "one": 1.0})
     frame["fahrenheit"], frame["change"] = 1.8 * a + 32, b - a
     found = exactpca.null_directions(frame)
-    assert found.relations == ("total = a + b", "one = 1", "fahrenheit = 1.8*a + 32", "change = -a + b")
+    assert found.relations == (
+        "total = a + b",
+        "one = 1",
+        "fahrenheit = 1.8*a + 32",
+        "change = -a + b",
+    )
     assert_allclose(found.directions @ found.directions.T, np.eye(4), atol=1e-12)
     assert_allclose(exactpca.center(frame) @ found.directions.T, 0, atol=1e-11)
     assert exactpca.null_directions(frame[["a", "b"]]).count == 0
@@ -102,7 +109,10 @@ def test_a_covariance_matrix_gives_the_model_of_its_data():
     X = np.random.default_rng(0).standard_normal((40, 3)) * [1e-4, 1, 1e4]
     X = np.c_[X, X[:, 1] * 2]
     for scale in False, True:
-        given, fitted = exactpca.fit_covariance(np.cov(X.T), 40, scale=scale), exactpca.fit(X, scale=scale)
+        given, fitted = (
+            exactpca.fit_covariance(np.cov(X.T), 40, scale=scale),
+            exactpca.fit(X, scale=scale),
+        )
         assert_allclose(given.variances, fitted.variances, rtol=1e-6)
         assert_allclose(given.components[:3], fitted.components[:3], atol=1e-6)
         assert given.rank == 3

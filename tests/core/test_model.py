@@ -21,7 +21,9 @@ FRAME = pd.DataFrame(X, columns=["a", "<b>", "c\x1b[2J", "d"])
 def test_whitened_scores_go_back(rows, dtype):
     model, data = exactpca.fit(X, scale=True), np.resize(X, (rows, 4)).astype(dtype)
     scores = model.transform(data, whiten=True)
-    want = (data - X.mean(axis=0)) / X.std(axis=0, ddof=1) @ model.components.T / model.variances**0.5
+    want = (
+        (data - X.mean(axis=0)) / X.std(axis=0, ddof=1) @ model.components.T / model.variances**0.5
+    )
     assert scores.dtype == dtype
     assert_allclose(scores, want, atol=2e-6)
     assert_allclose(model.inverse_transform(scores, whiten=True), data, atol=1e-4)
@@ -80,7 +82,11 @@ def test_a_newer_file_asks_for_an_upgrade(saved):
 
 
 def test_a_damaged_file_is_refused_or_harmless(saved):
-    whole, want, rng = saved.read_bytes(), exactpca.load(saved).transform(X), np.random.default_rng(0)
+    whole, want, rng = (
+        saved.read_bytes(),
+        exactpca.load(saved).transform(X),
+        np.random.default_rng(0),
+    )
     refused = 0
     for trial in range(400):
         damaged = bytearray(whole[: rng.integers(len(whole))] if trial % 8 == 0 else whole)

@@ -20,7 +20,9 @@ needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and sign
 
 def run(script, **environment):
     command = [sys.executable, "-c", textwrap.dedent(script)]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 

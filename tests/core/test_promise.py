@@ -9,7 +9,12 @@ from scipy import sparse
 
 import exactpca
 
-STORAGES = [np.asarray, np.asfortranarray, sparse.csr_array, lambda X: pl.from_numpy(X, orient="row")]
+STORAGES = [
+    np.asarray,
+    np.asfortranarray,
+    sparse.csr_array,
+    lambda X: pl.from_numpy(X, orient="row"),
+]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -32,7 +32,9 @@ FILES = {
 
 def read(path, **options):
     parts = [batch.values for batch in open_table(path, ReadOptions(**options)).batches()]
-    X = np.vstack([part.toarray() if sparse.issparse(part) else part for part in parts]).astype(float)
+    X = np.vstack([part.toarray() if sparse.issparse(part) else part for part in parts]).astype(
+        float
+    )
     return X[~np.isnan(X).any(axis=1)]
 
 
@@ -58,7 +60,9 @@ def assert_matches(model, X, deviations, want):
     ours = model.transform(X[:5])[:, : scores.shape[1]]
     signs = np.sign(np.sum(ours * scores, axis=0))
     assert_allclose(ours * signs, scores, atol=tolerance * deviations[0])
-    assert_allclose(model.components.T[: len(rotation), : len(signs)] * signs, rotation, atol=tolerance)
+    assert_allclose(
+        model.components.T[: len(rotation), : len(signs)] * signs, rotation, atol=tolerance
+    )
 
 
 def analyses(shared_data, dataset, prefix):
@@ -84,7 +88,11 @@ def test_cov_wt(shared_data):
     table = read(shared_data / "state_x77.csv")
     weights, X = table[:, 0], table[:, 1:]
     for name, want in analyses(shared_data, "state_x77", "covwt"):
-        options = {"weights": weights, "ddof": int(name != "covwt_ml"), "scale": name == "covwt_cor"}
+        options = {
+            "weights": weights,
+            "ddof": int(name != "covwt_ml"),
+            "scale": name == "covwt_cor",
+        }
         model, values = exactpca.fit(X, **options), np.array(want["eigenvalues"])
         assert_allclose(model.variances, values, rtol=0, atol=want["tolerance"] * values[0])
         # R's eigen() rounds at the size of the largest value: its "ML" and "unbiased" vectors,

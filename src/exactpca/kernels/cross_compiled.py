@@ -8,7 +8,15 @@ from exactpca.arrays import Array, Floats
 from exactpca.kernels.cross_tiles import BIAS, UNROLL, cross_tile, narrow_panel, pack_panel
 from exactpca.kernels.emit import advanced
 from exactpca.kernels.shifted import Shifted, address, aligned_zeros
-from exactpca.kernels.target import LANES, PAIR_PRODUCT, TILE_ROWS, TUNED, VECTOR_BYTES, VNNI, kernel
+from exactpca.kernels.target import (
+    LANES,
+    PAIR_PRODUCT,
+    TILE_ROWS,
+    TUNED,
+    VECTOR_BYTES,
+    VNNI,
+    kernel,
+)
 
 # Rows packed together when a row's cells are adjacent: few enough streams for the prefetcher.
 _PACK_ROWS = 16

@@ -17,7 +17,9 @@ def solve(data: Standardized, wanted: Wanted, tol: float, coarse: bool = False) 
         return _solve(data, matrix, rounded, wanted, tol, coarse, slice(None))
     varying = np.flatnonzero(data.diagonal)
     wanted = wanted._replace(most=min(wanted.most, len(varying)))
-    found = _solve(data, matrix[np.ix_(varying, varying)], rounded[varying], wanted, tol, coarse, varying)
+    found = _solve(
+        data, matrix[np.ix_(varying, varying)], rounded[varying], wanted, tol, coarse, varying
+    )
     return found._replace(vectors=_widened(found.vectors, varying, data.n_columns))
 
 

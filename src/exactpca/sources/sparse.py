@@ -16,7 +16,7 @@ from exactpca.kernels.sparse import SparseRows
 from exactpca.kernels.threads import spans
 from exactpca.memory import allocate
 from exactpca.sources.base import Centre, MatrixSource, Products, Work
-from exactpca.sources.cells import ArrayCells, SparseCells
+from exactpca.sources.cells import ArrayCells, Cells, SparseCells
 from exactpca.sources.dense import DenseSource, too_large
 from exactpca.sources.dense_summary import centred
 from exactpca.sources.summary import Detail, Summary, two_sum
@@ -54,11 +54,16 @@ class SparseSource(MatrixSource):
     def _dense_cross_work(self) -> float:
         return self.n_rows * self.n_columns * (self.n_columns / 2 + 60)
 
+    def _dense(self, cells: Cells) -> DenseSource:
+        source = DenseSource(cells, self.weights)
+        source.compiled &= self.compiled
+        return source
+
     def _blocks(self) -> DenseSource:
-        return DenseSource(SparseCells(self.matrix), self.weights)
+        return self._dense(SparseCells(self.matrix))
 
     def _full_columns(self, full: Array) -> DenseSource:
-        return DenseSource(ArrayCells(self.matrix[:, full].toarray()), self.weights)
+        return self._dense(ArrayCells(self.matrix[:, full].toarray()))
 
     def _centred_columns(self, full: Array, centre: Centre) -> Floats:
         if not len(full):

@@ -60,7 +60,9 @@ class Standardized:
             self.squares > self.summary.weight * (2 * self.source.epsilon * self.true_mean) ** 2
         )
         _refuse_underflow(np.where(varies, self.squares, 1.0).min(), self.squares)
-        scales = np.where(varies, self.squares / self.divisor, 1.0) ** (0.5 if scale is True else 0.25)
+        scales = np.where(varies, self.squares / self.divisor, 1.0) ** (
+            0.5 if scale is True else 0.25
+        )
         return scales, varies / scales
 
     def _change_unit(self) -> None:
