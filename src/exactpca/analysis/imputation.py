@@ -147,7 +147,7 @@ class _Table:
         if len(matrix) <= SMALL_MATRIX:  # summing the rest would cost a tenth of a small step
             variances, vectors = all_pairs(matrix)
         else:
-            variances, vectors, _ = leading_pairs(matrix, Wanted(self.rank + 1), False)
+            variances, vectors, *_ = leading_pairs(matrix, Wanted(self.rank + 1), False)
         vectors = vectors[: self.rank]
         if not self.tall:
             vectors = vectors @ centred

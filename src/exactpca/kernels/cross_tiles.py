@@ -6,6 +6,7 @@ float64, float32, PAIRS (each lane has the 16-bit values of two rows) or QUADS (
 
 from collections.abc import Callable
 
+from exactpca.kernels.ahead import fetcher
 from exactpca.kernels.emit import F32, F64, I16, I32, U32, Emitter, Int, Kind, Value, inline
 from exactpca.kernels.target import LANES, PAIR_PRODUCT, TILE_ROWS, VECTOR_BYTES, VNNI
 
@@ -70,20 +71,29 @@ def pack_panel(
     """
     lanes = _lanes(packed)
 
-    def cells(row: Int, kind: Kind = kind) -> Value:
-        start = source + row * row_stride
-        if lane_stride is None:
-            return e.load(start, kind, lanes)
-        return e.gather([start + last_lane.at_most(i) * lane_stride for i in range(lanes)], kind)
+    def starts(row: Int) -> list[Int]:
+        assert lane_stride is not None
+        return [source + row * row_stride + last_lane.at_most(i) * lane_stride for i in range(lanes)]
 
+    def cells(row: Int) -> Value:
+        if lane_stride is None:
+            return e.load(source + row * row_stride, kind, lanes)
+        return e.gather(starts(row), kind)
+
+    def square(row: Int, kind: Kind) -> list[Value]:
+        return e.transposed([e.load(start, kind, lanes) for start in starts(row)])
+
+    # Where a lane's rows are adjacent, whole squares are read and turned in the registers.
+    turned = None if lane_stride is None else rows.if_equal(row_stride, kind.bitwidth // 8)
     if packed in (PAIRS, QUADS):
-        totals = _pack_bytes(e, panel, packed, cells, kind, rows, row_stride, lane_stride is None)
+        totals = _pack_bytes(e, panel, packed, cells, square, kind, rows, turned)
     else:
         shift = None if lane_shift is None else e.load(lane_shift, F64, lanes)
-        totals = [e.zeros(F64, lanes)] * 2
-        with e.loop(rows, totals) as row:
+        totals, done = [e.zeros(F64, lanes)] * 2, rows * 0
+
+        def keep(row: Int, read: Value) -> None:
             by = shift if row_shift is None else e.broadcast(row_shift + row * 8, F64, lanes)
-            value = weighted = e.subtract(e.convert(cells(row), kind), by)
+            value = weighted = e.subtract(e.convert(read, kind), by)
             if row_factors is not None:
                 factor = e.broadcast(row_factors + row * 8, F64, lanes)
                 value = e.multiply(value, factor)
@@ -91,6 +101,14 @@ def pack_panel(
             if packed is not None:
                 e.store(panel + row * VECTOR_BYTES, e.convert(value, F64, packed))
             totals[:] = e.add(totals[0], weighted), e.multiply_add(value, value, totals[1])
+
+        if turned is not None:
+            done = turned // lanes * lanes
+            with e.loop(turned // lanes, totals) as step:
+                for i, read in enumerate(square(step * lanes, kind)):
+                    keep(step * lanes + i, read)
+        with e.loop(rows - done, totals) as step:
+            keep(done + step, cells(done + step))
     e.add_to(sums, totals[0])
     e.add_to(squares, totals[1])
 
@@ -99,11 +117,11 @@ def _pack_bytes(
     e: Emitter,
     panel: Int,
     packed: Kind,
-    cells: Callable[..., Value],
+    cells: Callable[[Int], Value],
+    square: Callable[[Int, Kind], list[Value]],
     kind: Kind,
     rows: Int,
-    row_stride: Int,
-    adjacent_lanes: bool,
+    turned: Int | None,
 ) -> list[Value]:
     lanes, per_step = _lanes(packed), 2 if packed == PAIRS else 4
     zeros, middle = e.zeros(I32, lanes), e.constant(I32, lanes, 0 if kind.signed else 128)
@@ -117,12 +135,11 @@ def _pack_bytes(
         totals[1] = _multiply_add(e, packed, joined, joined, totals[1])
 
     done = rows * 0
-    if packed == QUADS and not adjacent_lanes:  # four rows may be one 32-bit cell already
-        by_column = e.builder.icmp_signed("==", row_stride.value, (done + 1).value)
-        done = Int(e.builder, e.builder.select(by_column, (rows // 4).value, done.value))
-        with e.loop(done, totals) as step:
-            quads = cells(step * 4, I32)
-            keep(step, quads if kind.signed else _flip_signs(e, quads))
+    if packed == QUADS and turned is not None:  # four rows are one 32-bit cell already
+        done = turned // (4 * lanes) * lanes
+        with e.loop(done // lanes, totals) as step:
+            for i, quads in enumerate(square(step * (4 * lanes), I32)):
+                keep(step * lanes + i, quads if kind.signed else _flip_signs(e, quads))
     with e.loop((rows + (per_step - 1)) // per_step - done, totals) as step:
         values = []
         for row in ((done + step) * per_step + i for i in range(per_step)):
@@ -174,22 +191,21 @@ def cross_tile(
     packed: Kind,
     units: Int | None,
     depth: Int,
-    ahead: Int,
-    ahead_step: Int,
+    cursor: Int,
     panels: int,
 ) -> None:
     """Add TILE_ROWS lanes of one panel, times `panels` whole panels, to float64 `out`.
 
-    `units` is the place of the lanes' units within a panel, if it has any. Meanwhile fetch memory
-    from `ahead` on, so that reading overlaps with arithmetic.
+    `units` is the place of the lanes' units within a panel, if it has any.
     """
     lanes, size = _lanes(packed), packed.bitwidth // 8
     for i in range(TILE_ROWS):
         for offset in range(0, panels * lanes * 8, 64):
             e.prefetch(out + out_stride * i + offset, locality=3)
     sums = [e.zeros(packed, lanes)] * (TILE_ROWS * panels)
+    fetch = fetcher(e, cursor, depth // UNROLL, 1 if panels == 3 else 2)
     with e.loop(depth // UNROLL, sums) as step:
-        e.prefetch(ahead + step * ahead_step)
+        fetch(step)
         for repeat in range(UNROLL):
             at = (step * UNROLL + repeat) * VECTOR_BYTES
             vectors = [e.load(right + panel_stride * j + at, packed, lanes) for j in range(panels)]

@@ -16,7 +16,8 @@ from numba.extending import intrinsic
 Value = Any
 Kind = Any  # a Numba scalar type
 
-F64, F32, I32, I16, U32 = types.float64, types.float32, types.int32, types.int16, types.uint32
+F64, F32 = types.float64, types.float32
+I64, I32, I16, U32 = types.int64, types.int32, types.int16, types.uint32
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 
 
@@ -41,6 +42,17 @@ class Int:
 
     def __floordiv__(self, other: "Int | int") -> "Int":
         return self._with(self.builder.sdiv, other)
+
+    def __lshift__(self, other: "Int | int") -> "Int":
+        return self._with(self.builder.shl, other)
+
+    def __rshift__(self, other: "Int | int") -> "Int":
+        return self._with(self.builder.ashr, other)
+
+    def if_equal(self, a: "Int", b: int) -> "Int":
+        """This, or 0 unless `a` equals `b`."""
+        equal = self.builder.icmp_signed("==", a.value, _INDEX(b))
+        return Int(self.builder, self.builder.select(equal, self.value, _INDEX(0)))
 
     def below(self, other: "Int | int") -> Value:
         return self.builder.icmp_signed("<", self.value, Int(self.builder, other).value)
@@ -84,9 +96,20 @@ class Emitter:
             vector = self.builder.insert_element(vector, self._scalar(address, kind), _LANE(lane))
         return vector
 
-    def shuffle(self, vector: Value, lanes: Sequence[int]) -> Value:
+    def shuffle(self, vector: Value, lanes: Sequence[int], other: Value = None) -> Value:
         mask = ir.VectorType(_LANE, len(lanes))([_LANE(lane) for lane in lanes])
-        return self.builder.shuffle_vector(vector, vector, mask)
+        return self.builder.shuffle_vector(vector, vector if other is None else other, mask)
+
+    def transposed(self, rows: Sequence[Value]) -> list[Value]:
+        """A square of vectors, by swapping ever larger blocks across the diagonal."""
+        rows, count = list(rows), len(rows)
+        for bit in (1 << power for power in range(count.bit_length() - 1)):
+            low = [count + lane - bit if lane & bit else lane for lane in range(count)]
+            for i in (i for i in range(count) if not i & bit):
+                a, b = rows[i], rows[i + bit]
+                rows[i] = self.shuffle(a, low, b)
+                rows[i + bit] = self.shuffle(a, [lane + bit for lane in low], b)
+        return rows
 
     def broadcast(self, address: Int, kind: Kind, lanes: int) -> Value:
         return self.shuffle(self.gather([address], kind), [0] * lanes)

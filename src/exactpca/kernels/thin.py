@@ -3,13 +3,19 @@
 import numpy as np
 
 from exactpca.arrays import Array, Floats
-from exactpca.kernels.shifted import Shifted
+from exactpca.kernels.shifted import Shifted, unshifted
 
-MOST_COMPILED_VECTORS = 32  # with more, BLAS's packing pays for itself
+MOST_COMPILED_VECTORS = 32  # with more, packing pays for itself
 
 
 def _adjacent(values: Array) -> bool:
     return values.strides[1] == values.itemsize
+
+
+def _tuned() -> bool:
+    from exactpca.kernels.target import TUNED
+
+    return TUNED
 
 
 def times(vectors: Array, block: Shifted, compiled: bool, out: Array | None = None) -> Array:
@@ -28,8 +34,19 @@ def times(vectors: Array, block: Shifted, compiled: bool, out: Array | None = No
             return room[:count, :rows]
         out[:] = room[:count, :rows]
         return out
-    product: Array = np.matmul(vectors, block.formed(vectors.dtype).T, out=out)
-    return product
+    if not (compiled and count and _tuned()):
+        formed: Array = np.matmul(vectors, block.formed(vectors.dtype).T, out=out)
+        return formed
+    from exactpca.kernels.product_compiled import product
+
+    operands = unshifted(vectors).T, block.T
+    if out is None:
+        return product(*operands, vectors.dtype)
+    if _adjacent(out):
+        out[:] = product(*operands, vectors.dtype)
+    else:
+        out.T[:] = product(*operands[::-1], vectors.dtype)
+    return out
 
 
 def normal_times(
@@ -42,8 +59,7 @@ def normal_times(
 ) -> tuple[Floats, Floats | None]:
     """With scores T = V·A' + `start` (one number a vector): T·W·A, and T·W·T' if `crossed`."""
     count, (rows, columns) = len(vectors), block.values.shape
-    compiled = compiled and count <= MOST_COMPILED_VECTORS
-    if compiled and not crossed and _adjacent(block.values):
+    if compiled and count <= MOST_COMPILED_VECTORS and not crossed and _adjacent(block.values):
         from exactpca.kernels.thin_compiled import padded, sweep
 
         out, scores = padded(count, columns), padded(count, rows, start[:, None])

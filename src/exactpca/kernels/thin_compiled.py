@@ -4,23 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import Array, Floats
+from exactpca.kernels.ahead import CURSOR, aim
 from exactpca.kernels.emit import advanced
 from exactpca.kernels.shifted import Shifted, address, aligned_zeros
 from exactpca.kernels.target import LANES, kernel
-from exactpca.kernels.thin_tiles import DOT_LINES, VECTORS, combine_tile, dot_tile
+from exactpca.kernels.thin_tiles import DOT_LINES, STEP_CELLS, VECTORS, combine_tile, dot_tile
 
 _SEGMENT = 512  # cells of a line whose vectors stay in the first-level cache
-_WIDTH = 3 * LANES
-_PANEL_LINES = 24
+_PANEL_BYTES = 300_000  # this panel and the next stay in the second-level cache
 
 
 @kernel
 def _dots(
     out: int, out_stride: int, lines: int, kind: Any, size: int, stride: int, count: int,
     length: int, along: Any, own: Any, vectors: int, vector_stride: int, n_vectors: int,
-    ahead: int, step: int,
-) -> int:  # fmt: skip
+    cursor: int,
+) -> None:  # fmt: skip
     for at in range(0, length, _SEGMENT):
         cells = min(_SEGMENT, length - at)
         by_cell = advanced(along, at * 8)
@@ -30,47 +30,44 @@ def _dots(
                 dot_tile(
                     out + c * out_stride + line * 8, out_stride, lines + line * stride + at * size,
                     kind, stride, count - 1 - line, cells, by_cell, by_line,
-                    vectors + c * vector_stride + at * 8, vector_stride, ahead, step,
+                    vectors + c * vector_stride + at * 8, vector_stride, cursor,
                 )  # fmt: skip
-                ahead += step * (cells // LANES)
-    return ahead
 
 
 @kernel
 def _combine(
     out: int, out_stride: int, lines: int, kind: Any, size: int, stride: int, count: int,
     length: int, along: Any, own: Any, factors: int, factor_stride: int, n_vectors: int,
-    ahead: int, step: int,
+    cursor: int,
 ) -> None:  # fmt: skip
     at = 0
     while at < length:
-        width = _WIDTH if length - at >= _WIDTH else LANES if length - at >= LANES else 1
+        width = STEP_CELLS if length - at >= STEP_CELLS else LANES if length - at >= LANES else 1
         by_cell, cells = advanced(along, at * 8), lines + at * size
         for c in range(0, n_vectors, VECTORS):
             tile, by = out + c * out_stride + at * 8, factors + c * factor_stride
-            if width == _WIDTH:
+            if width == STEP_CELLS:
                 combine_tile(
                     tile, out_stride, cells, kind, stride, count, by_cell, own, by, factor_stride,
-                    ahead, step, _WIDTH,
+                    cursor, STEP_CELLS,
                 )  # fmt: skip
             elif width == LANES:
                 combine_tile(
                     tile, out_stride, cells, kind, stride, count, by_cell, own, by, factor_stride,
-                    ahead, step, LANES,
+                    cursor, LANES,
                 )  # fmt: skip
             else:
                 combine_tile(
                     tile, out_stride, cells, kind, stride, count, by_cell, own, by, factor_stride,
-                    ahead, step, 1,
+                    cursor, 1,
                 )  # fmt: skip
-            ahead += step * count
         at += width
 
 
 @kernel
 def _sweep(
     source: int, kind: Any, size: int, stride: int, count: int, length: int, along: Any, own: Any,
-    vectors: Any, scores: Floats, weights: Floats, out: Any,
+    vectors: Any, scores: Floats, weights: Floats, out: Any, panel: int, fetching: Array,
 ) -> None:  # fmt: skip
     """Panel by panel: scores += vectors·lines', scores *= weights, out += scores·lines.
 
@@ -78,18 +75,17 @@ def _sweep(
     """
     n_vectors, score_stride = len(scores), scores.strides[0]
     halves = (vectors is not None) + (out is not None)
-    step = min(64, -(-_WIDTH * size * VECTORS // (n_vectors * halves)))
-    if stride != length * size:
-        step = 0
-    for first in range(0, count, _PANEL_LINES):
-        lines, number = source + first * stride, min(_PANEL_LINES, count - first)
+    cursor = np.int64(fetching.ctypes.data)
+    steps = halves * (n_vectors // VECTORS) * panel * length // STEP_CELLS
+    for first in range(0, count, panel):
+        lines, number = source + first * stride, min(panel, count - first)
         panel_scores = np.int64(scores.ctypes.data) + first * 8
         by_line = advanced(own, first * 8)
-        ahead = lines + _PANEL_LINES * stride
+        aim(fetching, lines + panel * stride, panel, stride, length * size, steps)
         if vectors is not None:
-            ahead = _dots(
+            _dots(
                 panel_scores, score_stride, lines, kind, size, stride, number, length, along,
-                by_line, np.int64(vectors.ctypes.data), vectors.strides[0], n_vectors, ahead, step,
+                by_line, np.int64(vectors.ctypes.data), vectors.strides[0], n_vectors, cursor,
             )  # fmt: skip
         if len(weights):
             for c in range(n_vectors):
@@ -98,7 +94,7 @@ def _sweep(
         if out is not None:
             _combine(
                 np.int64(out.ctypes.data), out.strides[0], lines, kind, size, stride, number,
-                length, along, by_line, panel_scores, score_stride, n_vectors, ahead, step,
+                length, along, by_line, panel_scores, score_stride, n_vectors, cursor,
             )  # fmt: skip
 
 
@@ -120,7 +116,9 @@ def sweep(
     """Run `_sweep` on a block whose rows are adjacent cells. The arrays come from `padded`."""
     values, shift = block.values, np.ascontiguousarray(block.shift)
     shifts = (None, address(shift)) if block.by_row else (address(shift), None)
+    panel = 12 * min(max(round(_PANEL_BYTES / (12 * values[:1].nbytes)), 1), 4)
     _sweep(
         address(values), values.dtype.type(0), values.itemsize, values.strides[0], *values.shape,
         *shifts, vectors, scores, np.empty(0) if weights is None else weights, out,
+        panel, np.zeros(CURSOR, np.int64),
     )  # fmt: skip

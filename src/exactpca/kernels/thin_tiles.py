@@ -3,11 +3,14 @@
 Cells are converted and shifted in registers, by a vector along the line or by one number a line.
 """
 
+from exactpca.kernels.ahead import fetcher
 from exactpca.kernels.emit import F64, Emitter, Int, Kind, Value, inline
 from exactpca.kernels.target import LANES
 
 VECTORS = 4
 DOT_LINES = 3 * LANES // 4
+STEP_CELLS = DOT_LINES * LANES  # what either tile reads in one step
+_FETCHED = -(-STEP_CELLS // 16)  # cache lines: half of those cells, in float64
 
 
 def _shifted(
@@ -37,16 +40,16 @@ def dot_tile(
     own: Int | None,
     vectors: Int,
     vector_stride: Int,
-    ahead: Int,
-    ahead_step: Int,
+    cursor: Int,
 ) -> None:
     """out[c, i] += line i · vector c. Lines past `last_line` repeat it, into padding."""
     size = kind.bitwidth // 8
     chosen = [last_line.at_most(i) for i in range(DOT_LINES)]
 
     def sweep(first: Int, steps: Int, lanes: int, sums: list[Value]) -> list[Value]:
+        fetch = fetcher(e, cursor, steps, _FETCHED * (lanes > 1))
         with e.loop(steps, sums) as step:
-            e.prefetch(ahead + step * ahead_step)
+            fetch(step)
             at = first + step * lanes
             cells = [
                 _shifted(
@@ -81,16 +84,19 @@ def combine_tile(
     own: Int | None,
     factors: Int,
     factor_stride: Int,
-    ahead: Int,
-    ahead_step: Int,
+    cursor: Int,
     width: int,
 ) -> None:
     """out[c, :width] += Σ factors[c, i] * line i, over `count` lines."""
     lanes, size = min(width, LANES), kind.bitwidth // 8
     starts = range(0, width, lanes)
     sums = [e.zeros(F64, lanes)] * (VECTORS * len(starts))
+    for c in range(VECTORS):
+        for at in range(0, width, 8):
+            e.prefetch(out + out_stride * c + at * 8, locality=3)
+    fetch = fetcher(e, cursor, count, _FETCHED * (width > LANES))
     with e.loop(count, sums) as line:
-        e.prefetch(ahead + line * ahead_step)
+        fetch(line)
         cells = [
             _shifted(
                 e, lines + line * line_stride + at * size, kind, lanes,
