@@ -8,6 +8,7 @@ from exactpca.engine.plan import FEW_COLUMNS, Plan, plan
 from exactpca.engine.settings import Settings, amount_for_share
 from exactpca.engine.settle import settled, without_rounding
 from exactpca.errors import InputError
+from exactpca.kernels.threads import single_threaded_blas
 from exactpca.solvers import covariance, gram, krylov, svd
 from exactpca.solvers.costs import SMALL_MATRIX
 from exactpca.solvers.lanczos import TooSlowError
@@ -21,6 +22,13 @@ _MEMORY_SHARE = 0.75
 
 
 def decompose(source: Source, settings: Settings) -> Decomposition:
+    if not source.compiled:
+        return _decompose(source, settings)
+    with single_threaded_blas():
+        return _decompose(source, settings)
+
+
+def _decompose(source: Source, settings: Settings) -> Decomposition:
     asked, rows = settings.n_components, source.n_rows
     if rows == 0:
         raise too_few_rows(0, settings.scaling.ddof)

@@ -102,6 +102,23 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 @contextmanager
+def threaded_blas() -> Iterator[None]:
+    """Lend the cores back to BLAS for one long call, inside `single_threaded_blas`."""
+    shared, workers = _shared, worker_count()
+
+    def allow(threads: int) -> None:
+        with shared.lock:
+            for library, _ in shared.found:
+                library.set_num_threads(threads)
+
+    allow(workers)
+    try:
+        yield
+    finally:
+        allow(1)
+
+
+@contextmanager
 def serial() -> Iterator[None]:
     """Stay on the calling thread, as a task of another scheduler should."""
     token = _serial.set(True)

@@ -45,4 +45,4 @@ def correction_work(size: int, count: int, vector_work: float) -> float:
     if size < 5 * vectors:
         return math.inf
     first = min(leading_eigen_work(size, vectors, 1e-6))
-    return first + 0.8 * (vectors + COARSE_PROBES) * vector_work + (4 * vectors + 200) * size * size
+    return first + 0.7 * (vectors + COARSE_PROBES) * vector_work + (4 * vectors + 200) * size * size

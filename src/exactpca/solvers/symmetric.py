@@ -10,7 +10,7 @@ import numpy as np
 from exactpca.arrays import EPSILON, Floats
 from exactpca.errors import ConvergenceError
 from exactpca.kernels.threaded import times_transpose
-from exactpca.kernels.threads import interruptible, single_threaded_blas
+from exactpca.kernels.threads import interruptible, single_threaded_blas, threaded_blas
 from exactpca.solvers import costs
 from exactpca.solvers.lanczos import Lanczos, TooSlowError
 from exactpca.solvers.lanczos_basis import Operator
@@ -20,9 +20,8 @@ T = TypeVar("T")
 Pairs = tuple[Floats, Floats]  # descending values, and vectors in rows
 
 _MEASURED_FLOOR = 1e6
-_LONG_CALL = 1000
 _SCIPY_MATRIX = 512  # smaller ones are done before SciPy has loaded
-_THREADED_MATRIX = 600
+_THREADED_MATRIX = 1000  # below, threads gain little, and then spin while ours work
 
 
 class Leading(NamedTuple):
@@ -33,12 +32,10 @@ class Leading(NamedTuple):
 
 
 def _lapack(call: Callable[[], T], size: int) -> T:
-    if size <= costs.SMALL_MATRIX:
+    if size < _THREADED_MATRIX:
         return call()
-    if size < _THREADED_MATRIX:  # threads gain nothing, and then spin while ours work
-        with single_threaded_blas():
-            return call()
-    return interruptible(call) if size >= _LONG_CALL else call()
+    with threaded_blas():
+        return interruptible(call)
 
 
 def all_pairs(matrix: Floats) -> Pairs:
@@ -105,9 +102,7 @@ def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool, tol: float = 0
             from exactpca.solvers.tridiagonal import some_pairs
 
             with suppress(np.linalg.LinAlgError):
-                values, vectors = _lapack(partial(some_pairs, matrix, wanted), size)
-                count = len(vectors)
-                return Leading(values[:count], vectors, NOTHING.joined(values[count:]))
+                return Leading(*_lapack(partial(some_pairs, matrix, wanted, compiled), size))
     values, vectors = all_pairs(matrix)
     count = wanted.among(values)
     if count >= size:

@@ -22,6 +22,7 @@ from exactpca.sources.summary import Detail, Summary
 # Below this, NumPy finishes long before Numba would have loaded.
 COMPILED_CELLS = 2**22
 _CACHE_CELLS = 2**17
+_PRODUCT_CELLS = 2**17  # of one compiled product, which is added to many times
 
 
 class DenseSource(MatrixSource):
@@ -42,14 +43,15 @@ class DenseSource(MatrixSource):
         half = self.size / 2
         if not self.compiled:
             return Work(half * self.n_columns, half * self.n_rows, 8 * self.size, 8)
-        from exactpca.kernels.target import PRODUCT_COST
+        from exactpca.kernels.target import LANES, PRODUCT_COST
 
         def cost(side: int, detail: Detail, weighted: bool) -> float:
             return half * side * PRODUCT_COST[product_dtype(self.cells, detail, weighted)]
 
         n, p, weighted = self.n_rows, self.n_columns, self.weights is not None
         viewed = isinstance(self.cells, ArrayCells) and self.cells.block_cells > Cells.block_cells
-        vector, block = (3.2, 4) if viewed else (5.0, 16)
+        block = 8 if viewed else 16
+        vector = 2.6 + (LANES / 4 * self.dtype.itemsize + 24 * (not viewed)) / block
         return Work(
             cost(p, Detail.ROUGH_CROSS, weighted),
             cost(n, Detail.CROSS, False),
@@ -85,6 +87,8 @@ class DenseSource(MatrixSource):
         length = self.size // lines
         if self.compiled and count <= MOST_COMPILED_VECTORS:
             most = max(min(self.cells.block_cells // length, 2**16 // max(count, 4)), 24)
+        elif self.compiled:
+            most = max(min(self.cells.block_cells // length, _PRODUCT_CELLS // count, 768), 96)
         else:
             most = max(_CACHE_CELLS // length, min(256, 2**22 // length))
         return spans(lines, most, workers)

@@ -6,6 +6,7 @@ spread. A column whose mean is larger is over half full, so it is held dense and
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from exactpca.arrays import FLOAT64, Array, Floats
 from exactpca.errors import CellError
 from exactpca.kernels.sparse import SparseRows
+from exactpca.kernels.sparse_cross import cross, cross_work
 from exactpca.kernels.threads import spans
 from exactpca.memory import allocate
 from exactpca.sources.base import Centre, MatrixSource, Products, Work
@@ -45,14 +47,17 @@ class SparseSource(MatrixSource):
         self._last_split: tuple[Centre, _Split] | None = None
 
     def work(self) -> Work:
-        lengths = np.diff(self.matrix.indptr).astype(FLOAT64)
         entries, (n, p) = self.matrix.nnz, self.matrix.shape
-        cross = min(6 * float(lengths @ lengths) + n * p * p / 1000, self._dense_cross_work())
-        vector = (5 if self.rows.compiled else 100) * entries + 20 * (n + p)
-        return Work(cross, 60 * entries * entries / p + 600 * entries + p * n * n / 1000, vector, 8)
+        cross = min(self._cross_work, self._dense_cross_work())
+        vector = (_entry_work(p) if self.rows.compiled else 200) * entries + 100 * (n + p)
+        return Work(cross, 60 * entries * entries / p + 1500 * entries + p * n * n / 500, vector, 8)
+
+    @cached_property
+    def _cross_work(self) -> float:
+        return cross_work(self.rows)
 
     def _dense_cross_work(self) -> float:
-        return self.n_rows * self.n_columns * (self.n_columns / 2 + 60)
+        return self.n_rows * self.n_columns * (self.n_columns / 2 + 150)
 
     def _dense(self, cells: Cells) -> DenseSource:
         source = DenseSource(cells, self.weights)
@@ -92,14 +97,14 @@ class SparseSource(MatrixSource):
 
     def summary(self, detail: Detail) -> Summary:
         multiply = detail is not Detail.COLUMNS
-        if detail is Detail.FACTOR or (multiply and self.work().cross >= self._dense_cross_work()):
+        if detail is Detail.FACTOR or (multiply and self._cross_work >= self._dense_cross_work()):
             self.refuse_cells(keep_gaps=False)
             return self._blocks().summary(detail)
         n, weights = self.n_rows, self.weights
         weight = float(n if weights is None else weights.sum())
         squared_weight = float(n if weights is None else weights @ weights)
         with np.errstate(all="ignore"):
-            totals = self.rows.cross(weights, multiply)
+            totals = cross(self.rows, weights, multiply)
             if not math.isfinite(totals.squares.sum()):
                 self.refuse_cells(keep_gaps=False)
                 raise too_large(totals.squares)
@@ -205,7 +210,7 @@ class SparseSource(MatrixSource):
         held = held * factors[full]
         factors[full] = 0
         columns = SparseRows(self.matrix.T.tocsr())
-        products = columns.cross(factors**2, multiply=True).products
+        products = cross(columns, factors**2, multiply=True).products
         assert products is not None
         return products + held @ held.T if len(full) else products
 
@@ -235,3 +240,8 @@ class SparseSource(MatrixSource):
         keep = np.ones(self.n_rows, bool)
         keep[np.searchsorted(self.matrix.indptr, gaps, side="right") - 1] = False
         return self._taken(keep) if len(gaps) else self
+
+
+def _entry_work(columns: int) -> float:
+    """One entry's share of both products with a vector: more once they outgrow the cache."""
+    return 10 + 15 * min(columns / 30_000, 1)
