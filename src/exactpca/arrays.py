@@ -1,4 +1,4 @@
-"""Array type names and floating-point constants."""
+"""Array types, and reductions that spare a small fit NumPy's microsecond a call."""
 
 from typing import Any
 
@@ -10,3 +10,24 @@ Floats = NDArray[np.float64]
 
 EPSILON = 2.0**-52
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+_ONES = np.ones(2**14)
+_ONES.setflags(write=False)
+
+
+def ones(count: int) -> Floats:
+    """Ones that are not to be written to."""
+    return _ONES[:count] if count <= len(_ONES) else np.ones(count)
+
+
+def largest(values: Floats) -> float:
+    """NaN if any is."""
+    return values.item(values.argmax())
+
+
+def smallest(values: Floats) -> float:
+    return values.item(values.argmin())
+
+
+def total(values: Floats) -> float:
+    return float(sum(values.tolist()) if len(values) < 64 else values.sum())

@@ -6,25 +6,33 @@ from exactpca.arrays import Floats
 from exactpca.kernels.threads import each, spans, worker_count
 
 _STRIP_CELLS = 2**16
+_LISTED_CELLS = 50  # Python is quicker than NumPy on so few
+_ZERO = np.zeros(())
 _LARGEST_TIE = 1e-5
 
 
 def fix_signs(vectors: Floats, angles: Floats) -> None:
     """Make each row's largest entry positive: the first, of those that tie within its angle."""
-    near = 1 - np.minimum(4 * angles, _LARGEST_TIE)
-
-    def step(rows: slice) -> None:
-        strip = vectors[rows]
-        sizes = np.abs(strip)
-        first = (sizes >= (sizes.max(axis=1) * near[rows])[:, None]).argmax(axis=1)
-        strip *= np.sign(strip[np.arange(len(strip)), first])[:, None]
-        strip += 0.0  # no negative zeros
-
     if vectors.size <= 4 * _STRIP_CELLS:
-        step(slice(None))
+        _fix_strip(vectors, angles)
     else:
         workers = worker_count()
-        each(spans(len(vectors), _STRIP_CELLS // vectors.shape[1], workers), step, workers)
+        strips = spans(len(vectors), _STRIP_CELLS // vectors.shape[1], workers)
+        each(strips, lambda rows: _fix_strip(vectors[rows], angles[rows]), workers)
+
+
+def _fix_strip(strip: Floats, angles: Floats) -> None:
+    if strip.size <= _LISTED_CELLS:
+        leaning = [max(row) + min(row) for row in strip.tolist()]
+    else:
+        leaning = (strip.max(axis=1) + strip.min(axis=1)).tolist()
+    if leaning and min(map(abs, leaning)) <= _LARGEST_TIE:
+        sizes, near = np.abs(strip), 1 - np.minimum(4 * angles, _LARGEST_TIE)
+        first = (sizes >= (sizes.max(axis=1) * near)[:, None]).argmax(axis=1)
+        leaning = strip[np.arange(len(strip)), first].tolist()
+    for at, lean in enumerate(leaning):
+        if lean < 0:
+            np.subtract(_ZERO, row := strip[at], row)  # negating would leave negative zeros
 
 
 def complete(vectors: Floats, known: int) -> None:

@@ -4,29 +4,34 @@ import math
 
 import numpy as np
 
-from exactpca.arrays import EPSILON, Floats
+from exactpca.arrays import EPSILON, Floats, largest, smallest
 from exactpca.decomposition import Accuracy, Decomposition
 from exactpca.engine.directions import complete, fix_signs
 from exactpca.engine.plan import Plan
 from exactpca.engine.settings import count_for_share
 from exactpca.errors import ConvergenceError
-from exactpca.solvers.solution import ZERO, Rest, Solution
+from exactpca.solvers.solution import NOTHING, ZERO, Rest, Solution
 from exactpca.sources.standardized import Standardized
+
+_OPEN_ANGLE = math.pi / 4
 
 
 def without_rounding(data: Standardized, found: Solution) -> tuple[Solution, float]:
     """Zero the values that are the route's rounding or the input's, and sum the latter."""
     values, vectors, errors, rest = found
     spread = 2 * data.source.epsilon * (1 + math.sqrt(data.n_columns / data.n_rows))
-    rounding = (
-        spread * data.true_mean
-    ) ** 2 * data.summary.weight + spread**2 * data.summary.squares
+    weight, route = data.summary.weight, ZERO**2 * values.item(0)
+    # Both limits are standard deviations: the route's has the divisor, the input's has not.
+    per_square = spread**2 * data.divisor / weight
+    if data.factors is None and isinstance(per_square, float):
+        mean = spread * max(largest(data.true_mean), -smallest(data.true_mean))
+        if values.item(-1) > route + data.divisor * mean * mean + per_square * data.trace:
+            return found, 0.0
+    rounding = (spread * data.true_mean) ** 2 * data.divisor + per_square * data.summary.squares
     if data.factors is not None:
         rounding *= data.factors**2
-    # Both limits are standard deviations: the route's has the divisor, the input's has not.
-    rounding *= data.divisor / data.summary.weight
-    route, most = ZERO**2 * values[0], rounding.max()
-    if values[-1] > max(route, most):
+    most = largest(rounding)
+    if values.item(-1) > max(route, most):
         return found, 0.0
     zero = values <= route
     if data.source.exact_to_noise:
@@ -52,7 +57,8 @@ def settled(
     most: int,
 ) -> Decomposition:
     varying = int(np.count_nonzero(found.values))
-    possible = min(data.n_rows - data.scaling.center, np.count_nonzero(data.diagonal))
+    columns = int(np.count_nonzero(data.diagonal))
+    possible = min(data.n_rows - data.scaling.center, columns)
     exhausted = varying >= possible or found.rest.largest <= ZERO**2 * found.values[0]
     if varying < len(found.values) and not lost:
         exhausted = True
@@ -60,18 +66,21 @@ def settled(
     rank, count = varying if exhausted else None, most
     if isinstance(asked, float):
         count = min(count_for_share(asked, found.values, trace, rank), len(found.values))
-    if exhausted:
-        found = found._replace(rest=Rest(blur=found.rest.blur))
+    if exhausted and found.rest is not NOTHING:
+        found = Solution(*found[:3], Rest(blur=found.rest.blur))
     values, vectors, errors, rest = found.padded(count).leading(count)
     kept = min(varying, count)
-    relative = _relative_errors(values, errors, kept, tol, data.source.exact_to_noise)
+    sizes, slips = values.tolist(), errors.tolist()
+    if not data.source.exact_to_noise:
+        _refuse_doubt(sizes[:kept], slips, tol)
     # Weights that rest on one row make the divisor a small difference.
-    relative[:kept] += 4 * EPSILON * data.summary.weight / data.divisor
-    if np.count_nonzero(data.diagonal) < data.n_columns:
+    divided = 4 * EPSILON * data.summary.weight / data.divisor
+    relative = [size and slip / size + divided for size, slip in zip(sizes, slips, strict=True)]
+    if columns < data.n_columns:
         vectors[:kept, data.diagonal == 0] = 0
     if kept < count:
         _keep_or_complete(vectors, kept)
-    angles = _angles(values, errors, rest.largest, rest.blur, count == data.n_columns)
+    angles = np.array(_angles(sizes, slips, rest, count == data.n_columns))
     fix_signs(vectors, angles)
     to_variance = 1 / data.divisor / data.unit / data.unit
     scaling, whole = data.scaling, trace or 1.0
@@ -91,7 +100,7 @@ def settled(
         ddof=scaling.ddof,
         centered=scaling.center,
         rank=rank,
-        accuracy=Accuracy(chosen.route, chosen.reason, data.passes, tol, relative, angles),
+        accuracy=Accuracy(chosen.route, chosen.reason, data.passes, tol, np.array(relative), angles),
     )
 
 
@@ -102,34 +111,29 @@ def _keep_or_complete(vectors: Floats, kept: int) -> None:
         complete(vectors, kept + int(empty[0]))
 
 
-def _relative_errors(
-    values: Floats, errors: Floats, kept: int, tol: float, lenient: bool
-) -> Floats:
-    """Also the last line of defence: an answer that may break the promise is not returned."""
-    relative = np.zeros(len(values))
-    np.divide(errors[:kept], values[:kept], out=relative[:kept])
-    if kept and relative.max() > tol and not lenient:
-        allowed = tol + 100 * EPSILON * np.sqrt(values[0] / values[:kept])
-        if (over := np.flatnonzero(relative[:kept] > allowed)).size:
+def _refuse_doubt(values: list[float], errors: list[float], tol: float) -> None:
+    """The last line of defence: an answer that may break the promise is not returned."""
+    for at, value in enumerate(values):
+        relative = errors[at] / value
+        if relative > tol and relative > tol + 100 * EPSILON * math.sqrt(values[0] / value):
             raise ConvergenceError(
-                f"The variance of component {over[0] + 1} could be off by {relative[over[0]]:.1e}, "
-                f"more than tol={tol:g} allows. Keep fewer components, or use solver='svd'."
+                f"The variance of component {at + 1} could be off by {relative:.1e}, more than "
+                f"tol={tol:g} allows. Keep fewer components, or use solver='svd'."
             )
-    return relative
 
 
-def _angles(values: Floats, errors: Floats, following: float, blur: float, last: bool) -> Floats:
+def _angles(values: list[float], errors: list[float], rest: Rest, last: bool) -> list[float]:
     """First-order perturbation: the error between two neighbours, over their distance."""
-    count = len(values)
-    if not count:
-        return np.empty(0)
-    shifts, gaps = np.zeros(count + 1), np.ones(count + 1)
-    shifts[1:-1], gaps[1:-1] = errors[:-1] + errors[1:], values[:-1] - values[1:]
-    if not last:
-        shifts[-1], gaps[-1] = 2 * errors[-1], max(values[-1] - following, 0)
-    between = np.arctan2(shifts + 1e-300, gaps)
-    angles: Floats = np.maximum(between[:-1], between[1:])
-    if blur:
-        angles += np.arctan2(blur, values - following)
-    # A rough bound no longer holds once it is near 1.
-    return np.minimum(2 * angles + 64 * EPSILON, np.pi / 2)
+    angles, before, count = [], 0.0, len(values)
+    for at, value in enumerate(values):
+        if at + 1 < count:
+            after = math.atan2(errors[at] + errors[at + 1] + 1e-300, value - values[at + 1])
+        else:
+            after = 0 if last else math.atan2(2 * errors[at] + 1e-300, max(value - rest.largest, 0))
+        angle = after if after > before else before
+        if rest.blur:
+            angle += math.atan2(rest.blur, value - rest.largest)
+        # A rough bound no longer holds once it is near 1.
+        angles.append(2 * angle + 64 * EPSILON if angle < _OPEN_ANGLE else 2 * _OPEN_ANGLE)
+        before = after
+    return angles

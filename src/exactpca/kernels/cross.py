@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import Floats, ones
 from exactpca.kernels.shifted import Shifted
 from exactpca.kernels.threads import each, fold, spans
 
@@ -25,13 +25,13 @@ def block_cross(block: Shifted, row_factors: Floats | None, multiply: bool) -> C
     """The sums of one block, by BLAS in float64."""
     values = block.formed()
     if row_factors is None:
-        sums = np.ones(len(values)) @ values
+        sums = ones(len(values)).dot(values)
     else:
         values *= row_factors[:, None]
         sums = row_factors @ values
     if not multiply:
         return Cross(sums, np.einsum("ij,ij->j", values, values), None)
-    products = values.T @ values
+    products = values.T.dot(values)
     return Cross(sums, products.diagonal().copy(), products)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import Floats, total
 from exactpca.solvers import crossproduct, rough
 from exactpca.solvers.crossproduct import CrossProduct
 from exactpca.solvers.solution import Solution, Wanted
@@ -44,7 +44,7 @@ def _solve(
         images, own = data.normal_product(_widened(vectors, columns, data.n_columns), crossed)
         return images[:, columns], own
 
-    excess = max(float(rounded.sum()) - data.trace, 0)
+    excess = max(total(rounded) - data.trace, 0)
     rereadable = data.source.rereadable
     product = CrossProduct(matrix, rounded, excess, measure if rereadable else None, data.compiled)
     if data.summary.rough:

@@ -42,14 +42,14 @@ def plain(product: CrossProduct, wanted: Wanted, tol: float = 0.0) -> Solution:
     values, vectors, rest, residual = leading_pairs(
         product.matrix, wanted, product.compiled, tol / 8
     )
-    error = product.noise(values[0]) + residual
-    return Solution(values, vectors, np.full(len(values), error), rest)
+    error = product.noise(values.item(0)) + residual
+    return Solution(values, vectors, np.array([error] * len(values)), rest)
 
 
 def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
     solution = plain(product, wanted, tol)
     values, vectors, errors, rest = solution
-    noise, smallest = errors[0], values[-1]
+    noise, smallest = errors.item(0), values.item(-1)
     if noise <= tol * smallest:
         return solution
     varying = product.rounded[product.rounded > 0]

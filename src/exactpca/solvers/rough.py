@@ -28,7 +28,7 @@ def solve(product: CrossProduct, wanted: Wanted, tol: float, coarse: bool) -> So
     """A `coarse` matrix is always patched. This may overwrite the matrix."""
     matrix, measure, size = product.matrix, product.measure, len(product.matrix)
     assert measure is not None
-    if not np.isfinite(matrix.sum()):
+    if not np.isfinite(matrix).all():
         raise RoughProductError
     probes = np.random.default_rng(0).standard_normal((costs.COARSE_PROBES if coarse else 4, size))
     probed, count = None, wanted.most

@@ -31,16 +31,16 @@ class Leading(NamedTuple):
     residual: float = 0.0  # beyond rounding
 
 
-def _lapack(call: Callable[[], T], size: int) -> T:
-    if size < _THREADED_MATRIX:
-        return call()
+def _lapack(call: Callable[[Floats], T], matrix: Floats) -> T:
+    if min(matrix.shape) < _THREADED_MATRIX:
+        return call(matrix)
     with threaded_blas():
-        return interruptible(call)
+        return interruptible(partial(call, matrix))
 
 
 def all_pairs(matrix: Floats) -> Pairs:
     try:
-        values, columns = _lapack(partial(np.linalg.eigh, matrix), len(matrix))
+        values, columns = _lapack(np.linalg.eigh, matrix)
     except np.linalg.LinAlgError:
         return singular_pairs(matrix, power=1)
     return values[::-1], columns.T[::-1].copy()
@@ -49,8 +49,7 @@ def all_pairs(matrix: Floats) -> Pairs:
 def singular_pairs(factor: Floats, power: int = 2) -> Pairs:
     """The eigenpairs of factor'·factor, without forming it."""
     try:
-        call = partial(np.linalg.svd, factor, full_matrices=False)
-        _, lengths, rows = _lapack(call, min(factor.shape))
+        _, lengths, rows = _lapack(partial(np.linalg.svd, full_matrices=False), factor)
     except np.linalg.LinAlgError:  # divide and conquer can fail where QR iteration does not
         from scipy.linalg import svd
 
@@ -102,7 +101,7 @@ def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool, tol: float = 0
             from exactpca.solvers.tridiagonal import some_pairs
 
             with suppress(np.linalg.LinAlgError):
-                return Leading(*_lapack(partial(some_pairs, matrix, wanted, compiled), size))
+                return Leading(*_lapack(partial(some_pairs, wanted=wanted, compiled=compiled), matrix))
     values, vectors = all_pairs(matrix)
     count = wanted.among(values)
     if count >= size:

@@ -10,6 +10,8 @@ import numpy as np
 from exactpca.arrays import FLOAT32, FLOAT64, Array, Floats
 from exactpca.sources.summary import Detail, Summary
 
+_EPSILONS = {"e": 2.0**-10, "f": 2.0**-23, "d": 2.0**-52, "g": 2.0**-52}
+
 
 class Centre(NamedTuple):
     """The point to subtract from each row: `mean + residual`, the second far below the first."""
@@ -55,7 +57,7 @@ class Source(ABC):
 
     @property
     def result_dtype(self) -> np.dtype[Any]:
-        return FLOAT32 if self.dtype.kind == "f" and self.dtype.itemsize == 4 else FLOAT64
+        return FLOAT32 if self.dtype.char == "f" else FLOAT64
 
     @abstractmethod
     def work(self) -> Work: ...
@@ -158,4 +160,4 @@ class MatrixSource(Source):
 
 def precision(dtype: np.dtype[Any]) -> float:
     """The epsilon of a dtype as we read it: 0 for integers, and float64's for longer floats."""
-    return {2: 2.0**-10, 4: 2.0**-23}.get(dtype.itemsize, 2.0**-52) if dtype.kind == "f" else 0.0
+    return _EPSILONS.get(dtype.char, 0.0)

@@ -36,6 +36,8 @@ class Cells(ABC):
 
 
 def _shifted(values: Array, shift: Floats) -> Shifted:
+    if values.dtype == FLOAT64:
+        return Shifted(values, shift)
     kind, size = values.dtype.kind, values.itemsize
     if kind == "b":
         return Shifted(values.view(np.uint8), shift)

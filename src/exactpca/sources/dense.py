@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from exactpca.arrays import FLOAT32, FLOAT64, Array, Floats
+from exactpca.arrays import FLOAT32, FLOAT64, Array, Floats, total
 from exactpca.errors import CellError, InputError
 from exactpca.kernels.cross import cross
 from exactpca.kernels.shifted import Shifted
@@ -61,11 +61,10 @@ class DenseSource(MatrixSource):
             scaled_gram=half * n,
         )
 
+    @np.errstate(all="ignore")
     def summary(self, detail: Detail) -> Summary:
-        with np.errstate(all="ignore"):
-            summary = summarize(self.cells, self.weights, detail, self._workers(), self.compiled)
-            finite = math.isfinite(summary.squares.sum())
-        if not finite:
+        summary = summarize(self.cells, self.weights, detail, self._workers(), self.compiled)
+        if not math.isfinite(total(summary.squares)):
             self.refuse_cells(keep_gaps=False)
             raise too_large(summary.squares)
         return summary

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from exactpca.arrays import FLOAT32, Floats
+from exactpca.arrays import FLOAT32, FLOAT64, Floats, ones, smallest, total
 from exactpca.kernels.cross import Cross, block_cross, cross
 from exactpca.kernels.threaded import subtract_product
 from exactpca.kernels.threads import fold, spans
@@ -14,6 +14,8 @@ from exactpca.sources.summary import ROUNDING, Detail, Summary
 _SAMPLE_ROWS = 256
 _SAMPLE_CELLS = 2**20
 _LEAST_ROUGH_COLUMNS = 96  # below this, checking float32 products costs what they save
+_COPIED_CELLS = 2**14  # a copy of fewer costs less than judging the need for it
+_NEAR = 20  # squared deviations from the origin: about one digit, which `rounded` accounts for
 _UNDERFLOW = 1e-290
 ONE_BLOCK_CELLS = 2**18
 
@@ -29,9 +31,7 @@ def summarize(
     multiply = detail is not Detail.COLUMNS and detail is not Detail.FACTOR
     factor = product = None
     if n * p <= ONE_BLOCK_CELLS and workers == 1:
-        whole = cells.read(slice(0, n), ALL, np.zeros(p)).values
-        shift = (np.ones(n) if weights is None else weights) @ whole / weight
-        totals = block_cross(cells.read(slice(0, n), ALL, shift), roots, multiply)
+        shift, totals = _one_block(cells, weights, roots, weight, multiply)
     else:
         if multiply:
             product = product_dtype(cells, detail, weights is not None) if compiled else np.float64
@@ -49,7 +49,7 @@ def summarize(
             step = np.rint(totals.sums / n)
             shift, totals = shift + step, _moved(totals, step, n)
     offset, squares, products = centred(totals, weight)
-    if not squares.min() > _UNDERFLOW:
+    if not smallest(squares) > _UNDERFLOW:
         mark_underflow(cells, shift, offset, squares)
     rounded = totals.squares
     if detail is Detail.FACTOR and np.isfinite(rounded).all():
@@ -59,6 +59,24 @@ def summarize(
     return Summary(
         n, weight, squared_weight, shift, offset, squares, rounded, products, factor, rough
     )
+
+
+def _one_block(
+    cells: Cells, weights: Floats | None, roots: Floats | None, weight: float, multiply: bool
+) -> tuple[Floats, Cross]:
+    """The shift is the mean itself, or 0 where a centred copy would gain next to nothing."""
+    (n, p), rows = cells.shape, slice(0, cells.shape[0])
+    zeros = np.zeros(p)
+    whole = cells.read(rows, ALL, zeros).values
+    sums = (ones(n) if weights is None else weights).dot(whole)
+    mean = sums / weight
+    if multiply and weights is None and whole.dtype == FLOAT64 and whole.size > _COPIED_CELLS:
+        sample = whole[:: n // 32 or 1] - mean
+        spreads, sizes = ones(len(sample)).dot(sample * sample), len(sample) * mean * mean
+        if total(sizes) < _NEAR * total(spreads) and (sizes < _NEAR**2 * spreads).all():
+            products = whole.T.dot(whole)
+            return zeros, Cross(sums, products.diagonal().copy(), products)
+    return mean, block_cross(cells.read(rows, ALL, mean), roots, multiply)
 
 
 def product_dtype(cells: Cells, detail: Detail, weighted: bool) -> Any:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import Floats, total
 from exactpca.errors import InputError
 from exactpca.kernels.threaded import subtract_product
 from exactpca.sources.base import Centre, MatrixSource, Products, Source
@@ -45,7 +45,7 @@ class Standardized:
         self.centre = Centre(mean, residual, self.squares / summary.weight)
         self.scales, self.factors = self._scales()
         self.diagonal = self.squares if self.factors is None else self.squares * self.factors**2
-        self.trace, self.unit = float(self.diagonal.sum()), 1.0
+        self.trace, self.unit = total(self.diagonal), 1.0
         if self.trace and not 1e-30 < self.trace < 1e30:
             self._change_unit()
 
