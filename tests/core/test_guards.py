@@ -14,6 +14,7 @@ SPECTRA = {
     "low rank": np.array([5.0, 2, 1]),
     "signals over noise": np.r_[1e6, 3e5, 40, np.linspace(1.3, 0.7, 250)],
     "repeated": np.r_[np.full(21, 3.0), np.linspace(2, 1, 200)],
+    "two levels, both repeated": np.repeat([3.0, 1.0], [20, 40]),
     "nearly repeated": np.r_[3 - 1e-8 * np.arange(14), np.linspace(2, 1, 200)],
 }
 
@@ -50,6 +51,15 @@ def test_few_components_reach_a_share_without_a_full_decomposition():
     model = exactpca.fit(X, 0.9)
     assert model.accuracy.route == "krylov"
     assert_allclose(model.variances, deviations[:3] ** 2, rtol=1e-9)
+
+
+def test_lanczos_takes_over_where_a_cross_product_hides_the_wanted_variances():
+    deviations = np.r_[np.ones(5), 1e-9]
+    X = planted(12_000, 600, deviations)
+    model = exactpca.fit(X, 9)
+    assert (model.accuracy.route, model.rank) == ("krylov", 6)
+    assert "hid" in model.accuracy.reason
+    assert_planted(model, X, deviations)
 
 
 def test_every_copy_of_a_repeated_variance_is_found(size):

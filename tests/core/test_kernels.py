@@ -7,9 +7,12 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
 from exactpca.kernels import cross as crossing
+from exactpca.kernels import sparse_cross
 from exactpca.kernels.shifted import Shifted, unshifted
+from exactpca.kernels.sparse import SparseRows
 from exactpca.kernels.thin import normal_times, times
 
 SHAPES = [(1, 1), (7, 3), (259, 13), (530, 37), (26, 1100)]
@@ -68,6 +71,27 @@ def test_thin_products():
         assert_allclose(normal_times(vectors, block, start, weights, True, False)[0], want, rtol=0)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_thin_products_with_many_vectors(dtype):
+    rng = np.random.default_rng(2)
+    for number, block in enumerate(blocks("u1")):
+        vectors = rng.integers(-5, 5, (33 + 5 * number, block.values.shape[1])).astype(dtype)
+        out = np.empty((len(vectors), len(block.values)), order="CF"[number % 2])
+        assert_allclose(times(vectors, block, True, out), vectors @ block.formed().T, rtol=0)
+
+
+@pytest.mark.parametrize("works", [(0, 1), (1, 0)], ids=["pairs", "strips"])
+def test_sparse_cross(works, size, monkeypatch):
+    monkeypatch.setattr(sparse_cross, "_works", lambda rows: works)
+    rng = np.random.default_rng(3)
+    for n, p in (1, 1), (5, 70), (2100, 131):
+        dense = rng.integers(1, 9, (n, p)) * (rng.random((n, p)) < rng.random(p))
+        weights = rng.integers(1, 4, n) ** 2.0
+        found = sparse_cross.cross(SparseRows(csr_array(dense)), weights, multiply=True)
+        assert_allclose(found.sums, weights @ dense, rtol=0)
+        assert_allclose(found.products, dense.T * weights @ dense, rtol=0)
+
+
 def host_has(feature):
     from llvmlite import binding
 
@@ -79,17 +103,19 @@ def host_has(feature):
     [
         ("generic", "", ""),
         ("haswell", "+avx,+avx2,+fma", ""),
+        ("alderlake", "+avx,+avx2,+fma,+avxvnni", ""),
+        ("skylake-avx512", "+avx,+avx2,+fma,+avx512f,+avx512bw", ""),
         # 64-byte tiles, which LLVM splits into whatever vectors the processor has.
         ("generic", "", "target.VECTOR_BYTES, target.LANES, target.TILE_ROWS = 64, 8, 8"),
     ],
-    ids=["generic", "avx2", "wide tiles"],
+    ids=["generic", "avx2", "avx2 with vnni", "avx512 without vnni", "wide tiles"],
 )
 def test_other_processors(name, features, setup, tmp_path):
-    if features and not host_has("avx2"):
-        pytest.skip("this processor cannot run AVX2")
+    if not all(host_has(feature[1:]) for feature in features.split(",") if feature):
+        pytest.skip(f"this processor cannot run {name} code")
     script = (
         f"import sys, pytest; from exactpca.kernels import target; target.TUNED = True; {setup}\n"
-        f"sys.exit(pytest.main([{__file__!r}, '-qx', '-k', 'test_cross or test_thin']))"
+        f"sys.exit(pytest.main([{__file__!r}, '-qx', '-k', 'test_cross or test_thin or strips']))"
     )
     settings = {
         "NUMBA_CPU_NAME": name,

@@ -12,7 +12,7 @@ from exactpca.sources.base import Work
 ROUTES = ("covariance", "gram", "svd", "krylov")
 
 # Lanczos depends on a spectrum that is not known yet, so it must promise a clear gain.
-_KRYLOV_GAIN = 0.8
+_KRYLOV_GAIN = 0.9
 _COARSE_GAIN = 0.85  # so must a coarse product, which may need a second round
 _FRACTION_GUESS = 30  # the components that a share of the variance is taken to need
 _MATRIX_COPIES = 5
@@ -21,8 +21,8 @@ _MATRIX_COPIES = 5
 class Plan(NamedTuple):
     route: str
     reason: str
-    fallback: str | None = None  # the direct route that takes over from a slow Lanczos run
-    budget: float = math.inf  # that route's work
+    fallback: str | None = None  # a direct route for a slow Lanczos run, or Lanczos for a hard one
+    budget: float = math.inf  # the work that Lanczos may take
     coarse: bool = False  # whether the direct route starts from 16-bit products
 
 
@@ -89,4 +89,9 @@ def plan(
         reason = "few components of data that is large both ways"
         return Plan("krylov", reason, direct, works[direct], coarse[direct])
     sides = "p x p" if direct == "covariance" else "n x n"
-    return Plan(direct, f"the {sides} cross-product is the least work", coarse=coarse[direct])
+    reason = f"the {sides} cross-product is the least work"
+    # Measuring every small direction of an ill-conditioned product is like a pass with them all.
+    remedy_work = works[direct] + side * work.vector + costs.eigen_work(side, side)
+    if 4 * vectors < side and 2 * iterative < remedy_work:
+        return Plan(direct, reason, "krylov", remedy_work, coarse[direct])
+    return Plan(direct, reason, coarse=coarse[direct])

@@ -11,6 +11,7 @@ from exactpca.errors import InputError
 from exactpca.kernels.threads import single_threaded_blas
 from exactpca.solvers import covariance, gram, krylov, svd
 from exactpca.solvers.costs import SMALL_MATRIX
+from exactpca.solvers.crossproduct import IllConditionedError, Manner
 from exactpca.solvers.lanczos import TooSlowError
 from exactpca.solvers.rough import RoughProductError
 from exactpca.solvers.solution import Solution, Wanted
@@ -22,7 +23,7 @@ _MEMORY_SHARE = 0.75
 
 
 def decompose(source: Source, settings: Settings) -> Decomposition:
-    if not source.compiled:
+    if not source.threaded:
         return _decompose(source, settings)
     with single_threaded_blas():
         return _decompose(source, settings)
@@ -109,6 +110,8 @@ def _solve(
         chosen = chosen._replace(coarse=False)
         if chosen.route == "covariance":
             data = data.again(Detail.CROSS)
+    except IllConditionedError:
+        chosen = Plan("krylov", "a cross-product hid the small variances", chosen.route, chosen.budget)
     except TooSlowError:
         assert chosen.fallback is not None
         chosen = Plan(chosen.fallback, "Lanczos was converging slowly", coarse=chosen.coarse)
@@ -118,10 +121,11 @@ def _solve(
 
 
 def _solution(data: Standardized, chosen: Plan, wanted: Wanted, tol: float) -> Solution:
+    manner = Manner(chosen.coarse, chosen.fallback is not None)
     if chosen.route == "covariance":
-        return covariance.solve(data, wanted, tol, chosen.coarse)
+        return covariance.solve(data, wanted, tol, manner)
     if chosen.route == "gram":
-        return gram.solve(data, wanted, tol, chosen.coarse)
+        return gram.solve(data, wanted, tol, manner)
     if chosen.route == "svd":
         return svd.solve(data, wanted, tol)
     return krylov.solve(data, wanted, tol, chosen.budget)

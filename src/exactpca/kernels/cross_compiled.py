@@ -13,6 +13,7 @@ from exactpca.kernels.shifted import Shifted, address, aligned_zeros
 from exactpca.kernels.target import LANES, PAIR_PRODUCT, TILE_ROWS, TUNED, VECTOR_BYTES, VNNI, kernel
 
 _MOST_BLAS_COLUMNS = 64
+_CACHED_COLUMNS = 1024
 
 
 @kernel
@@ -80,6 +81,8 @@ class CompiledCross:
         self.lanes = LANES if product is None else VECTOR_BYTES // self.packed.itemsize
         self.width = -(-columns // self.lanes) * self.lanes
         panel_bytes = panels.PANEL_BYTES // (2 if columns <= 32 else 1)
+        if product is np.int8 and columns > _CACHED_COLUMNS:
+            panel_bytes *= 4  # fewer visits to a product that has outgrown the cache
         self.block = panel_bytes // VECTOR_BYTES * self.per_step * (1 + narrowed)
         # Without VNNI, integer products need a spare register, and no long chain to hide latency.
         paired = narrowed or self.per_step == 2

@@ -33,12 +33,12 @@ VNNI = f"llvm.x86.avx512.{{}}.{8 * VECTOR_BYTES}" if _HAS_VNNI else None
 # Elsewhere the platform's BLAS may have matrix hardware that LLVM vectors do not reach.
 TUNED = PAIR_PRODUCT is not None
 # The time of a cross-product in each arithmetic, beside float64's.
-_PAIR_COST = 0.29 if VNNI else 0.45 if TUNED else 1.0
+_PAIR_COST = 0.36 if VNNI else 0.5 if TUNED else 1.0
 PRODUCT_COST: dict[Any, float] = {
     np.float64: 1.0,
     np.float32: 0.53 if TUNED else 1.0,
     np.int16: _PAIR_COST,
-    np.int8: 0.15 if VNNI else _PAIR_COST,
+    np.int8: 0.16 if VNNI else 0.8 * _PAIR_COST,
 }
 
 

@@ -3,35 +3,46 @@
 import math
 
 SMALL_MATRIX = 160  # up to here, a whole decomposition is the cheapest
-_STEP_OVERHEAD = 1.5e7  # the interpreter's share of one Lanczos step
+_STEP_OVERHEAD = 2e7  # the interpreter's share of one Lanczos step
 COARSE_PROBES = 12
 
 
 def eigen_work(size: int, count: int) -> float:
     """Reducing a symmetric matrix to tridiagonal form, and finding `count` eigenvectors."""
-    return size * size * (1.5 * size + 700.0 + 3.0 * count)
+    return size * size * (3.0 * size + 1500.0 + 7.0 * count)
 
 
 def lanczos_vectors(count: int, block: int, digits: float, decay: float = 1.0) -> float:
     """The basis that `count` pairs need when the j-th value is like j**-decay. Fitted to runs."""
-    return count * (1 + decay**-0.5) + 0.9 * digits * math.sqrt(count * block / decay) + 2 * block
+    return count * (1 + decay**-0.5) + 0.78 * digits * math.sqrt(count * block / decay) + 2 * block
 
 
 def lanczos_work(vectors: float, size: int, block: int, vector_work: float) -> float:
     """The products, the orthogonalisation and the looks at convergence."""
     steps = vectors / block
-    return vectors * (vector_work + 1.5 * vectors * size) + steps * _STEP_OVERHEAD + 20 * vectors**3
+    return vectors * (vector_work + 3 * vectors * size) + steps * _STEP_OVERHEAD + 40 * vectors**3
+
+
+def matrix_block(size: int) -> int:
+    """More vectors share each reading of a matrix that has outgrown the cache."""
+    return 8 if size < 1500 else 16
 
 
 def matrix_vector_work(size: int) -> float:
-    return 1.6 * size * size
+    return 2.5 * size * size
+
+
+def takes_some(size: int, count: int) -> bool:
+    """Whether a direct solution finds only the wanted vectors. Smaller ones do without SciPy."""
+    return size >= 512 and count < size // 3
 
 
 def leading_eigen_work(size: int, count: int, tol: float) -> tuple[float, float]:
     """The work for `count` pairs of a formed matrix: directly, and by Lanczos."""
-    vectors = lanczos_vectors(count, 8, -math.log10(max(tol, 1e-15)))
-    iterative = lanczos_work(vectors, size, 8, matrix_vector_work(size))
-    return eigen_work(size, count), iterative if vectors < size / 2 else math.inf
+    vectors = lanczos_vectors(count, matrix_block(size), -math.log10(max(tol, 1e-15)))
+    iterative = lanczos_work(vectors, size, matrix_block(size), matrix_vector_work(size))
+    direct = eigen_work(size, count if takes_some(size, count) else size)
+    return direct, iterative if vectors < size / 2 else math.inf
 
 
 def corrected_vectors(count: int) -> int:

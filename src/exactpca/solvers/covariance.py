@@ -4,21 +4,21 @@ import numpy as np
 
 from exactpca.arrays import Floats, total
 from exactpca.solvers import crossproduct, rough
-from exactpca.solvers.crossproduct import CrossProduct
+from exactpca.solvers.crossproduct import CrossProduct, Manner
 from exactpca.solvers.solution import Solution, Wanted
 from exactpca.sources.base import Products
 from exactpca.sources.standardized import Standardized
 
 
-def solve(data: Standardized, wanted: Wanted, tol: float, coarse: bool = False) -> Solution:
+def solve(data: Standardized, wanted: Wanted, tol: float, manner: Manner) -> Solution:
     matrix, rounded = data.cross()
     assert matrix is not None
     if np.count_nonzero(data.diagonal) == data.n_columns:
-        return _solve(data, matrix, rounded, wanted, tol, coarse, slice(None))
+        return _solve(data, matrix, rounded, wanted, tol, manner, slice(None))
     varying = np.flatnonzero(data.diagonal)
     wanted = wanted._replace(most=min(wanted.most, len(varying)))
     found = _solve(
-        data, matrix[np.ix_(varying, varying)], rounded[varying], wanted, tol, coarse, varying
+        data, matrix[np.ix_(varying, varying)], rounded[varying], wanted, tol, manner, varying
     )
     return found._replace(vectors=_widened(found.vectors, varying, data.n_columns))
 
@@ -37,7 +37,7 @@ def _solve(
     rounded: Floats,
     wanted: Wanted,
     tol: float,
-    coarse: bool,
+    manner: Manner,
     columns: slice | np.ndarray,
 ) -> Solution:
     def measure(vectors: Floats, crossed: bool) -> Products:
@@ -46,7 +46,7 @@ def _solve(
 
     excess = max(total(rounded) - data.trace, 0)
     rereadable = data.source.rereadable
-    product = CrossProduct(matrix, rounded, excess, measure if rereadable else None, data.compiled)
+    product = CrossProduct(matrix, rounded, excess, measure if rereadable else None, data.compiled, manner)
     if data.summary.rough:
-        return rough.solve(product, wanted, tol, coarse)
+        return rough.solve(product, wanted, tol)
     return crossproduct.solve(product, wanted, tol)

@@ -12,13 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import Array, Floats
 from exactpca.solvers.solution import NOTHING, Solution, Wanted, svd_errors
-from exactpca.solvers.symmetric import graded_pairs, leading_pairs
+from exactpca.solvers.symmetric import Pairs, graded_pairs, leading_pairs
 from exactpca.sources.base import Products
 from exactpca.sources.summary import ROUNDING
 
 _MIXED_UNITS = 1e3
+_FIRST_ORDER = 1e-7  # the square of a turn this small is rounding
+
+
+class IllConditionedError(Exception):
+    """The wanted values are lost in the rounding, and Lanczos would find them sooner."""
+
+
+class Manner(NamedTuple):
+    coarse: bool = False  # the product is formed in 16 bits
+    gives_way: bool = False  # it may raise `IllConditionedError`
 
 
 class CrossProduct(NamedTuple):
@@ -27,6 +37,7 @@ class CrossProduct(NamedTuple):
     excess: float  # their sum, less the trace
     measure: Callable[[Floats, bool], Products] | None  # None if A cannot be read again
     compiled: bool
+    manner: Manner
 
     def noise(self, largest: float) -> float:
         """The most that rounding moved any value."""
@@ -61,6 +72,8 @@ def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
         values, turn = graded_pairs(vectors @ product.matrix @ vectors.T)
         values, vectors, errors, _ = _measured(product, values, turn @ vectors, smallest, tol / 2)
         return Solution(values, vectors, errors + noise**2 / gap, rest._replace(blur=noise))
+    if product.manner.gives_way:
+        raise IllConditionedError
     if mixed:
         values, vectors = graded_pairs(product.matrix)
     elif len(values) < len(product.matrix):
@@ -94,11 +107,29 @@ def _measured(
                 values, vectors, np.maximum(noise, relative * values) + svd_errors(values)
             )
         images, own = product.measure(vectors[doubtful], True)
-        matrix = np.diag(values)
-        matrix[doubtful] = images @ vectors.T
-        matrix[:, doubtful] = matrix[doubtful].T
-        matrix[np.ix_(doubtful, doubtful)] = own
-        values, turn = graded_pairs(matrix, measured=True)
-        vectors = turn @ vectors
+        assert own is not None
+        values, vectors = _decoupled(values, vectors, doubtful, images @ vectors.T, own)
     errors = (relative + 2 * ROUNDING) * values + svd_errors(values)
     return Solution(values, vectors, errors, NOTHING)
+
+
+def _decoupled(
+    values: Floats, vectors: Floats, doubtful: Array, coupling: Floats, own: Floats
+) -> Pairs:
+    """The pairs of the matrix that is diag(values), but for its measured rows."""
+    sure = int(doubtful.argmax())
+    if sure and doubtful[sure:].all() and values[sure - 1] > 0:
+        # The sure directions are the large ones, so one small turn leaves only the corner to solve.
+        turn = coupling[:, :sure] / values[:sure]
+        if np.linalg.norm(turn) < _FIRST_ORDER:
+            least, mixing = graded_pairs(own - turn @ coupling[:, :sure].T, True, values[0])
+            large, small = vectors[:sure], vectors[sure:]
+            if least[0] <= values[sure - 1]:
+                turned = large + turn.T @ small, mixing @ (small - turn @ large)
+                return np.r_[values[:sure], least], np.vstack(turned)
+    matrix = np.diag(values)
+    matrix[doubtful] = coupling
+    matrix[:, doubtful] = coupling.T
+    matrix[np.ix_(doubtful, doubtful)] = own
+    values, mixing = graded_pairs(matrix, measured=True)
+    return values, mixing @ vectors

@@ -5,20 +5,20 @@ import numpy as np
 from exactpca.arrays import EPSILON
 from exactpca.kernels.threaded import mix_rows
 from exactpca.solvers import crossproduct, rough
-from exactpca.solvers.crossproduct import CrossProduct
+from exactpca.solvers.crossproduct import CrossProduct, Manner
 from exactpca.solvers.solution import ZERO, Solution, Wanted
 from exactpca.sources.standardized import Standardized
 from exactpca.sources.summary import ROUNDING
 
 
-def solve(data: Standardized, wanted: Wanted, tol: float, coarse: bool = False) -> Solution:
-    matrix, rounded = data.gram(coarse)
+def solve(data: Standardized, wanted: Wanted, tol: float, manner: Manner) -> Solution:
+    matrix, rounded = data.gram(manner.coarse)
     excess = max(float(rounded.sum()) - data.trace, 0)
     rounded = np.maximum(rounded, matrix.diagonal()) + excess / len(matrix)
-    product = CrossProduct(matrix, rounded, excess, data.gram_product, data.compiled)
+    product = CrossProduct(matrix, rounded, excess, data.gram_product, data.compiled, manner)
     possible = wanted._replace(most=min(wanted.most, data.n_rows - data.scaling.center))
-    if coarse:
-        found = rough.solve(product, possible, tol / 2, coarse)
+    if manner.coarse:
+        found = rough.solve(product, possible, tol / 2)
     else:
         found = crossproduct.solve(product, possible, tol)
     return projected_back(data, found, wanted, tol)

@@ -107,7 +107,9 @@ class Lanczos:
             return None
         cutoff = max(merged[min(total, len(merged)) - 1], 0)
         residual = max(_MARGIN * self.tol * cutoff, EPSILON * top)
-        count = max(1, total - np.count_nonzero(self.values >= cutoff - residual))
+        count = total - int(np.count_nonzero(self.values >= cutoff - residual))
+        if len(self.values):  # copies that were missed displace locked values: look past them all
+            count = max(count, int(np.count_nonzero(ritz.values > cutoff + residual)) + 1)
         if count > reached and reached < len(ritz.values):
             return _Goal(reached, EPSILON * top, cutoff, False)
         return _Goal(min(count, len(ritz.values)), residual, cutoff, True)
@@ -115,7 +117,7 @@ class Lanczos:
     def _converge(self, basis: Basis) -> tuple[Ritz, _Goal]:
         size, width = self.operator.size, basis.width
         count = self.wanted.most if self.wanted.amount is None else 8
-        steps, restarts, behind = 8, 0, math.inf
+        steps, restarts, behind = max(40 // width, 3), 0, math.inf
         while restarts < _MOST_RESTARTS:
             capacity = basis_capacity(size, count, width)
             basis.reserve(capacity + 2 * width)
@@ -138,7 +140,7 @@ class Lanczos:
             self._hand_over_if_slow(basis, ritz, left, restarts)
             # Look again when the steps have cost several times what a look does, or seem enough.
             look = costs.eigen_work(basis.done, basis.done)
-            steps = math.ceil(min(max(12 * look / self._step_work(basis), 1), 0.8 * left, 64))
+            steps = math.ceil(min(max(8 * look / self._step_work(basis), 1), 0.8 * left, 64))
             if basis.width and basis.done >= basis_capacity(size, count, width):
                 basis.shrink(ritz, min(count + (basis.done - count) // 3, basis.done - width))
                 restarts += 1
@@ -147,7 +149,7 @@ class Lanczos:
         )
 
     def _step_work(self, basis: Basis) -> float:
-        return basis.width * (self.operator.vector_work + 3 * basis.done * self.operator.size) + 1
+        return basis.width * (self.operator.vector_work + 6 * basis.done * self.operator.size) + 1
 
     def _hand_over_if_slow(
         self, basis: Basis, ritz: Ritz, steps_left: float, restarts: int

@@ -11,7 +11,7 @@ import numpy as np
 from exactpca.arrays import Floats
 from exactpca.kernels.threaded import subtract_product, times_transpose
 from exactpca.solvers import costs, crossproduct
-from exactpca.solvers.crossproduct import CrossProduct
+from exactpca.solvers.crossproduct import CrossProduct, IllConditionedError
 from exactpca.solvers.solution import Solution, Wanted
 
 # Each count of probes falls short of the true error by this factor about three times in 100,000.
@@ -24,9 +24,10 @@ class RoughProductError(Exception):
     """The cheap products were not accurate enough for this data."""
 
 
-def solve(product: CrossProduct, wanted: Wanted, tol: float, coarse: bool) -> Solution:
-    """A `coarse` matrix is always patched. This may overwrite the matrix."""
+def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
+    """A coarse matrix is always patched. This may overwrite the matrix."""
     matrix, measure, size = product.matrix, product.measure, len(product.matrix)
+    coarse, gives_way = product.manner
     assert measure is not None
     if not np.isfinite(matrix).all():
         raise RoughProductError
@@ -54,7 +55,7 @@ def solve(product: CrossProduct, wanted: Wanted, tol: float, coarse: bool) -> So
     found = crossproduct.plain(product, wider, _FIRST_TOL)
     for _ in range(rounds):
         if product.noise(found.values[0]) > tol / 2 * found.values[count - 1]:
-            break
+            raise IllConditionedError if gives_way else RoughProductError
         vectors = found.vectors
         images = measure(vectors if probed is not None else np.vstack([vectors, probes]), False)[0]
         probed = images[len(vectors) :] if probed is None else probed

@@ -20,7 +20,6 @@ T = TypeVar("T")
 Pairs = tuple[Floats, Floats]  # descending values, and vectors in rows
 
 _MEASURED_FLOOR = 1e6
-_SCIPY_MATRIX = 512  # smaller ones are done before SciPy has loaded
 _THREADED_MATRIX = 1000  # below, threads gain little, and then spin while ours work
 
 
@@ -80,12 +79,13 @@ def square_root(matrix: Floats, floor: float = 0.0) -> Floats:
     return root
 
 
-def graded_pairs(matrix: Floats, measured: bool = False) -> Pairs:
+def graded_pairs(matrix: Floats, measured: bool = False, largest: float = 0.0) -> Pairs:
     """Eigenpairs that keep the small values of a matrix whose diagonal spans many magnitudes.
 
     A matrix that was `measured` along near-eigenvectors holds only rounding where they are null.
+    If it is a corner of one, `largest` is the whole's.
     """
-    floor = (_MEASURED_FLOOR * EPSILON) ** 2 * matrix.max() if measured else 0.0
+    floor = (_MEASURED_FLOOR * EPSILON) ** 2 * max(matrix.max(), largest) if measured else 0.0
     return singular_pairs(square_root(matrix, floor))
 
 
@@ -93,11 +93,12 @@ def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool, tol: float = 0
     """The wanted pairs by the cheapest method: right to `tol`, or to the largest's rounding."""
     size = len(matrix)
     if size > costs.SMALL_MATRIX:
-        direct, iterative = costs.leading_eigen_work(size, 8 if wanted.amount else wanted.most, tol)
+        count = 8 if wanted.amount else wanted.most
+        direct, iterative = costs.leading_eigen_work(size, count, tol)
         if iterative < 0.8 * direct:
             with suppress(TooSlowError):
                 return _by_lanczos(matrix, wanted, tol, direct, compiled)
-        if size >= _SCIPY_MATRIX and (wanted.amount or wanted.most < size // 3):
+        if costs.takes_some(size, count):
             from exactpca.solvers.tridiagonal import some_pairs
 
             with suppress(np.linalg.LinAlgError):
@@ -114,7 +115,8 @@ def _by_lanczos(
 ) -> Leading:
     size = len(matrix)
     apply = partial(times_transpose, matrix=matrix, compiled=compiled)
-    operator = Operator(apply, size, matrix.trace(), 8, costs.matrix_vector_work(size), compiled)
+    block, work = costs.matrix_block(size), costs.matrix_vector_work(size)
+    operator = Operator(apply, size, matrix.trace(), block, work, compiled)
     with single_threaded_blas():
         found = Lanczos(operator, wanted, tol, budget, deflating=False).solve()
         values, vectors, _, rest = found.leading(count := wanted.among(found.values))

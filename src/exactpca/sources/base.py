@@ -56,6 +56,11 @@ class Source(ABC):
         return precision(self.dtype)
 
     @property
+    def threaded(self) -> bool:
+        """Whether our own threads share out the work, so that BLAS's should keep off the cores."""
+        return self.compiled
+
+    @property
     def result_dtype(self) -> np.dtype[Any]:
         return FLOAT32 if self.dtype.char == "f" else FLOAT64
 

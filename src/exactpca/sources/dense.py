@@ -36,6 +36,10 @@ class DenseSource(MatrixSource):
     def epsilon(self) -> float | Floats:
         return self.cells.epsilon
 
+    @property
+    def threaded(self) -> bool:
+        return self.size > ONE_BLOCK_CELLS
+
     def _workers(self) -> int:
         return worker_count() if self.size > ONE_BLOCK_CELLS else 1
 
