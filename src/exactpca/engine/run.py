@@ -111,7 +111,9 @@ def _solve(
         if chosen.route == "covariance":
             data = data.again(Detail.CROSS)
     except IllConditionedError:
-        chosen = Plan("krylov", "a cross-product hid the small variances", chosen.route, chosen.budget)
+        chosen = Plan(
+            "krylov", "a cross-product hid the small variances", chosen.route, chosen.budget
+        )
     except TooSlowError:
         assert chosen.fallback is not None
         chosen = Plan(chosen.fallback, "Lanczos was converging slowly", coarse=chosen.coarse)

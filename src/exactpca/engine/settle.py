@@ -100,7 +100,9 @@ def settled(
         ddof=scaling.ddof,
         centered=scaling.center,
         rank=rank,
-        accuracy=Accuracy(chosen.route, chosen.reason, data.passes, tol, np.array(relative), angles),
+        accuracy=Accuracy(
+            chosen.route, chosen.reason, data.passes, tol, np.array(relative), angles
+        ),
     )
 
 

@@ -92,7 +92,7 @@ class PCA(FittedPCA):
         ):
             self._validate_params()
 
-    def _fit(self, X: Any, sample_weight: Any) -> Opened:
+    def _fit(self, X: Any, sample_weight: Any, twice: bool = False) -> Opened:
         self._check_parameters()
         if isinstance(sample_weight, str):
             opened = self._open(open_data(X, weights=sample_weight), reset=True)
@@ -100,6 +100,8 @@ class PCA(FittedPCA):
                 self.feature_names_in_ = np.array(opened.labels.feature_names, object)
         else:
             opened = self._open(X, reset=True)
+        if twice:
+            opened = opened.for_two_passes("fit_transform")
         options = {"center": self.center, "scale": self.scale, "ddof": self.ddof}
         try:
             fitted = fit_opened(
@@ -122,7 +124,7 @@ class PCA(FittedPCA):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit X, and return its scores."""
-        with self._fit(X, sample_weight) as opened:
+        with self._fit(X, sample_weight, twice=True) as opened:
             few = scoring.transform_few(self._fitted, X, self.whiten)
             if few is not None:
                 return few

@@ -10,7 +10,15 @@ from exactpca.kernels.ahead import CURSOR
 from exactpca.kernels.cross_tiles import BIAS, UNROLL, narrow_panel
 from exactpca.kernels.panels_compiled import aim_at_rows, multiply, pack, whole_steps
 from exactpca.kernels.shifted import Shifted, address, aligned_zeros
-from exactpca.kernels.target import LANES, PAIR_PRODUCT, TILE_ROWS, TUNED, VECTOR_BYTES, VNNI, kernel
+from exactpca.kernels.target import (
+    LANES,
+    PAIR_PRODUCT,
+    TILE_ROWS,
+    TUNED,
+    VECTOR_BYTES,
+    VNNI,
+    kernel,
+)
 
 _MOST_BLAS_COLUMNS = 64
 _CACHED_COLUMNS = 1024

@@ -73,7 +73,9 @@ def pack_panel(
 
     def starts(row: Int) -> list[Int]:
         assert lane_stride is not None
-        return [source + row * row_stride + last_lane.at_most(i) * lane_stride for i in range(lanes)]
+        return [
+            source + row * row_stride + last_lane.at_most(i) * lane_stride for i in range(lanes)
+        ]
 
     def cells(row: Int) -> Value:
         if lane_stride is None:

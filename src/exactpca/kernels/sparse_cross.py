@@ -20,7 +20,9 @@ _SAMPLED_ENTRIES = 2**18
 def _counts(rows: SparseRows) -> Array:
     """About how many entries each column has."""
     step = rows.matrix.nnz // _SAMPLED_ENTRIES | 1
-    return step * np.bincount(rows.indices[: rows.matrix.nnz : step], minlength=rows.matrix.shape[1])
+    return step * np.bincount(
+        rows.indices[: rows.matrix.nnz : step], minlength=rows.matrix.shape[1]
+    )
 
 
 def _works(rows: SparseRows) -> tuple[float, float]:
@@ -51,7 +53,9 @@ def cross(rows: SparseRows, weights: Floats | None, multiply: bool) -> Cross:
     if not multiply:
         return Cross(sums, squares, None)
     pairs, strips = _works(rows)
-    return Cross(sums, squares, (_by_pairs if pairs < strips else _by_strips)(rows, weights, workers))
+    return Cross(
+        sums, squares, (_by_pairs if pairs < strips else _by_strips)(rows, weights, workers)
+    )
 
 
 def _by_pairs(rows: SparseRows, weights: Floats | None, workers: int) -> Floats:

@@ -6,14 +6,15 @@ by row, as small files are, and only that path leaves rows out or raises errors.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactpca.readers.cells import GAPS, Kind, exact_integers, kind_of, side_by_side
+from exactpca.readers.cells import GAPS, exact_integers, side_by_side
 from exactpca.readers.grid import SAMPLE_ROWS, GridTable
-from exactpca.readers.table import BATCH_BYTES, Batch, Origin, ReadOptions
+from exactpca.readers.table import BATCH_BYTES, Batch, Origin, ReadOptions, read_ahead
 from exactpca.readers.textfile import SEPARATORS, SPACES, Chunk, TextFile, count_byte
 
 if TYPE_CHECKING:
@@ -32,11 +33,13 @@ class DelimitedTable(GridTable):
         self._survey(sample, options)
 
     def _chunks(self, batch_bytes: int) -> Iterator[Chunk]:
-        # Short numbers take more room decoded than written.
-        return self._file.chunks(batch_bytes // 2, self.layout.start)
+        # Short numbers take more room decoded than written, and long ones less.
+        written = sum(len(cell) + 1 for cell in self._sample[-1]) if self._sample else 0
+        share = min(max(written / (16 * self.layout.width), 0.5), 1)
+        return self._file.chunks(int(batch_bytes * share), self.layout.start)
 
     def _read(self, labels: bool, batch_bytes: int) -> Iterator[Batch]:
-        for chunk in self._chunks(batch_bytes):
+        for chunk in read_ahead(self._chunks(batch_bytes)):
             if self._suits_polars(chunk) and (batch := self._regular_batch(chunk, labels)):
                 yield batch
             else:
@@ -52,6 +55,17 @@ class DelimitedTable(GridTable):
                 # Gaps have few spellings, so any values are among the first distinct cells.
                 yield [series.head(SAMPLE_ROWS).to_list() for series in distinct]
 
+    @cached_property
+    def _usual_gap(self) -> str | None:
+        cells = (cell for row in self._sample for cell in row)
+        gaps = Counter(cell for cell in cells if cell and cell.strip().lower() in GAPS)
+        return gaps.most_common(1)[0][0] if gaps else None
+
+    @cached_property
+    def _long_integers(self) -> set[int]:
+        columns = ([row[i] for row in self._sample] for i in range(self.layout.width))
+        return {i for i, cells in enumerate(columns) if exact_integers(cells) is not None}
+
     def _suits_polars(self, chunk: Chunk) -> bool:
         narrow = self.layout.width < MAX_POLARS_COLUMNS
         return narrow and not chunk.last and not self._file.is_small and chunk.n_lines > 0
@@ -66,16 +80,14 @@ class DelimitedTable(GridTable):
                 return None
             data = b"\n".join(b"\t".join(line.split()) for line in data.split(b"\n"))
             separator = "\t"
-        gaps = Counter(
-            cell for row in self._sample for cell in row if types and kind_of(cell) is Kind.GAP
-        )
+        gap = self._usual_gap if types else None
         try:
             frame = pl.read_csv(
                 data,
                 has_header=False,
                 separator=separator,
                 schema={str(i): types.get(str(i), pl.String()) for i in range(width)},
-                null_values=dict.fromkeys(types, gaps.most_common(1)[0][0]) if gaps else None,
+                null_values=None if gap is None else dict.fromkeys(types, gap),
             )
         except pl.exceptions.PolarsError:
             return None
@@ -90,12 +102,7 @@ class DelimitedTable(GridTable):
     def _numeric_frame(self, chunk: Chunk, columns: Sequence[int]) -> "pl.DataFrame | None":
         import polars as pl
 
-        types = {
-            str(i): pl.Float64()
-            if exact_integers([row[i] for row in self._sample]) is None
-            else pl.Int64()
-            for i in columns
-        }
+        types = {str(i): pl.Int64() if i in self._long_integers else pl.Float64() for i in columns}
         comma = self.notation.mark == ","
         if not comma and (frame := self._frame(chunk, types)) is not None:
             return frame
@@ -118,15 +125,18 @@ class DelimitedTable(GridTable):
             return None
 
         def column(index: int) -> NDArray[Any]:
-            series = frame[:, index]
+            series = frame.to_series(index)
             if index not in numeric:
                 series = series.fill_null("").str.strip_chars()
             elif series.dtype.is_integer() and series.has_nulls():
                 self._note_rounding(index)
             return series.to_numpy()
 
-        columns = [column(index) for index in variables]
-        values = side_by_side(columns, self.feature_names or (), frame.height, self.note)
+        if self._long_integers.isdisjoint(variables):
+            values = frame[:, list(variables)].to_numpy()
+        else:
+            columns = [column(index) for index in variables]
+            values = side_by_side(columns, self.feature_names or (), frame.height, self.note)
         if self._has_other_rows(chunk, values):
             return None
         if self.notation.mark is None and np.any(np.rint(values) != values, where=values == values):

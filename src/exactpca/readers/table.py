@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 from exactpca.errors import ExactPCAError, InputError
 from exactpca.text import printable
+
+Item = TypeVar("Item")
 
 BATCH_BYTES = 16 << 20
 MAX_NOTES = 50
@@ -95,6 +98,15 @@ class Table(ABC):
 
     @abstractmethod
     def _read(self, labels: bool, batch_bytes: int) -> Iterator[Batch]: ...
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Fetch each item on another thread while the one before it is used."""
+    with ThreadPoolExecutor(1, "exactpca-read") as aside:
+        pending = aside.submit(next, items, None)
+        while (item := pending.result()) is not None:
+            pending = aside.submit(next, items, None)
+            yield item
 
 
 def cell_place(file: str, row: str, column: str) -> str:

@@ -34,8 +34,10 @@ class Chunk(NamedTuple):
 
 
 def count_byte(data: bytes, byte: str) -> int:
-    """Several times faster than bytes.count."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+    """Several times faster than bytes.count, in pieces that stay in the cache."""
+    codes, piece = np.frombuffer(data, np.uint8), 1 << 19
+    starts = range(0, len(codes), piece)
+    return sum(int(np.count_nonzero(codes[at : at + piece] == ord(byte))) for at in starts)
 
 
 class TextFile:
@@ -111,9 +113,11 @@ class TextFile:
     def _whole_rows(self, read: Callable[[int], bytes], size: int) -> Iterator[tuple[bytes, bool]]:
         rest = b""
         while block := read(size):
-            data = rest + block
-            end = _row_end(data, len(data) - TAIL_BYTES)
-            data, rest = data[:end], data[end:]
+            if b'"' not in rest and b'"' not in block and (end := _row_end(block)):
+                data, rest = b"".join([rest, memoryview(block)[:end]]), block[end:]  # one copy
+            else:
+                end = _row_end(data := rest + block)
+                data, rest = data[:end], data[end:]
             if len(rest) > MAX_LINE_BYTES:
                 raise InputError(
                     f"{self.origin.name} has a line longer than the limit of "
@@ -166,9 +170,9 @@ def _known(encoding: str) -> str:
         raise InputError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
 
 
-def _row_end(data: bytes, limit: int) -> int:
-    """The end of the last row before `limit`. A line break inside quotes ends no row."""
-    end = at = data.rfind(b"\n", 0, max(limit, 0)) + 1
+def _row_end(data: bytes) -> int:
+    """The end of the last row before the tail. A line break inside quotes ends no row."""
+    end = at = data.rfind(b"\n", 0, max(len(data) - TAIL_BYTES, 0)) + 1
     if b'"' not in data:
         return end
     quotes = count_byte(data, '"') - data.count(b'"', end)

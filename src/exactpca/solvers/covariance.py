@@ -46,7 +46,9 @@ def _solve(
 
     excess = max(total(rounded) - data.trace, 0)
     rereadable = data.source.rereadable
-    product = CrossProduct(matrix, rounded, excess, measure if rereadable else None, data.compiled, manner)
+    product = CrossProduct(
+        matrix, rounded, excess, measure if rereadable else None, data.compiled, manner
+    )
     if data.summary.rough:
         return rough.solve(product, wanted, tol)
     return crossproduct.solve(product, wanted, tol)

@@ -102,7 +102,9 @@ def leading_pairs(matrix: Floats, wanted: Wanted, compiled: bool, tol: float = 0
             from exactpca.solvers.tridiagonal import some_pairs
 
             with suppress(np.linalg.LinAlgError):
-                return Leading(*_lapack(partial(some_pairs, wanted=wanted, compiled=compiled), matrix))
+                return Leading(
+                    *_lapack(partial(some_pairs, wanted=wanted, compiled=compiled), matrix)
+                )
     values, vectors = all_pairs(matrix)
     count = wanted.among(values)
     if count >= size:
