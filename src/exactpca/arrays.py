@@ -1,4 +1,4 @@
-"""Array types, and reductions that spare a small fit NumPy's microsecond a call."""
+"""Array types and small helpers. The reductions spare a small fit NumPy's microsecond a call."""
 
 from typing import Any
 
@@ -31,3 +31,8 @@ def smallest(values: Floats) -> float:
 
 def total(values: Floats) -> float:
     return float(sum(values.tolist()) if len(values) < 64 else values.sum())
+
+
+def r_factor(*blocks: Floats) -> Floats:
+    """R of the QR decomposition of the blocks, stacked."""
+    return np.asarray(np.linalg.qr(np.vstack(blocks) if len(blocks) > 1 else blocks[0], mode="r"))

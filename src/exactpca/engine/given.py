@@ -57,4 +57,4 @@ def _checked(matrix: Array, rounding: float) -> Array:
             f"{np.linalg.eigvalsh(unit)[0]:.2g}. Rounded entries and pairwise deletion cause this. "
             "Fit the data itself, or give more digits."
         ) from None
-    return (matrix + matrix.T) / 2
+    return np.asarray((matrix + matrix.T) / 2)

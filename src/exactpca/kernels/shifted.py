@@ -45,4 +45,4 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = FLOAT64) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -address(raw) % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, raw, start)

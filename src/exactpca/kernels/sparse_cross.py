@@ -20,9 +20,9 @@ _SAMPLED_ENTRIES = 2**18
 def _counts(rows: SparseRows) -> Array:
     """About how many entries each column has."""
     step = rows.matrix.nnz // _SAMPLED_ENTRIES | 1
-    return step * np.bincount(
-        rows.indices[: rows.matrix.nnz : step], minlength=rows.matrix.shape[1]
-    )
+    sample = rows.indices[: rows.matrix.nnz : step]
+    counts: Array = step * np.bincount(sample, minlength=rows.matrix.shape[1])
+    return counts
 
 
 def _works(rows: SparseRows) -> tuple[float, float]:

@@ -14,7 +14,11 @@ def eigen_work(size: int, count: int) -> float:
 
 def lanczos_vectors(count: int, block: int, digits: float, decay: float = 1.0) -> float:
     """The basis that `count` pairs need when the j-th value is like j**-decay. Fitted to runs."""
-    return count * (1 + decay**-0.5) + 0.78 * digits * math.sqrt(count * block / decay) + 2 * block
+    return (
+        count * (1 + 1 / math.sqrt(decay))
+        + 0.78 * digits * math.sqrt(count * block / decay)
+        + 2 * block
+    )
 
 
 def lanczos_work(vectors: float, size: int, block: int, vector_work: float) -> float:

@@ -44,9 +44,8 @@ class CrossProduct(NamedTuple):
         return ROUNDING * (largest + self.excess)
 
     def noise_along(self, vectors: Floats, largest: float) -> Floats:
-        return np.minimum(
-            ROUNDING * (np.abs(vectors) @ np.sqrt(self.rounded)) ** 2, self.noise(largest)
-        )
+        graded: Floats = ROUNDING * (np.abs(vectors) @ np.sqrt(self.rounded)) ** 2
+        return graded.clip(max=self.noise(largest))
 
 
 def plain(product: CrossProduct, wanted: Wanted, tol: float = 0.0) -> Solution:

@@ -30,7 +30,7 @@ class TooSlowError(Exception):
 
 
 class _Goal(NamedTuple):
-    count: int  # the pairs that this run should deliver
+    pairs: int  # those that this run should deliver
     residual: float
     cutoff: float  # the smallest wanted value
     whole: bool  # whether no wanted value is beneath this run's rounding
@@ -66,11 +66,11 @@ class Lanczos:
             ritz, goal = self._converge(basis)
             probe, self.runs = probe or basis.probe, self.runs + 1
             following = 0.0
-            if not goal.count:
+            if not goal.pairs:
                 break
             values = self._lock(basis, ritz, goal)
-            if goal.count < basis.done:
-                following = min(values[-1], ritz.values[goal.count] + ritz.residuals[goal.count])
+            if goal.pairs < basis.done:
+                following = min(values[-1], ritz.values[goal.pairs] + ritz.residuals[goal.pairs])
             close = values[: 1 - width] - values[width - 1 :] <= _CLUSTER * goal.residual
             if (close & (values[: 1 - width] > goal.cutoff + goal.residual)).any():
                 width = min(2 * width, max(width, _WIDEST_BLOCK))
@@ -80,8 +80,8 @@ class Lanczos:
         return Solution(self.values, self.vectors, self.errors, self._rest(following, *probe))
 
     def _lock(self, basis: Basis, ritz: Ritz, goal: _Goal) -> Floats:
-        values = np.maximum(ritz.values[: goal.count], 0)
-        vectors = basis.vectors(ritz.mixing[: goal.count])
+        values = np.maximum(ritz.values[: goal.pairs], 0)
+        vectors = basis.vectors(ritz.mixing[: goal.pairs])
         errors = goal.residual + ROUNDING * (values[0] + 2 * values)
         if not len(self.values):
             self.values, self.vectors, self.errors = values, vectors, errors
@@ -129,12 +129,12 @@ class Lanczos:
             goal = self._goal(ritz, complete=not basis.width)
             earlier, behind = behind, math.inf
             if goal is not None:
-                worst = ritz.residuals[: goal.count].max(initial=0)
+                worst = ritz.residuals[: goal.pairs].max(initial=0)
                 if worst <= goal.residual:
                     return ritz, goal
                 behind = math.log(worst / goal.residual)
             if self.wanted.amount is not None:
-                count = max(count, basis.done if goal is None else goal.count)
+                count = max(count, basis.done if goal is None else goal.pairs)
             rate = (earlier - behind) / steps if behind < earlier < math.inf else 0.0
             left = behind / rate if rate else math.inf
             self._hand_over_if_slow(basis, ritz, left, restarts)
@@ -192,12 +192,13 @@ class Lanczos:
 
     def _rest(self, following: float, probes: Floats, products: Floats) -> Rest:
         """The trace gives the first power sum; the random first block estimates the second."""
-        first = self.operator.trace - self.values.sum()
+        first = self.operator.trace - float(self.values.sum())
         left = self.operator.size - len(self.values)
         if following <= 0 or not left:
             return Rest()
         first = min(max(first, following), left * following)
         products = products - projection(products, self.vectors, False)
-        typical = np.vdot(products, products) / max(np.vdot(products, probes), EPSILON * first)
+        along = max(float(np.vdot(products, probes)), EPSILON * first)
+        typical = float(np.vdot(products, products)) / along
         second = first * min(max(typical, first / left), following)
         return Rest(following, (first, second, math.nan))

@@ -40,7 +40,7 @@ class Rest(NamedTuple):
         values = np.maximum(values, 0)
         squares = values * values
         first, second, third = self.powers
-        powers = first + values.sum(), second + squares.sum(), third + squares @ values
+        powers = first + values.sum(), second + squares.sum(), third + float(squares @ values)
         return Rest(max(self.largest, float(values.max())), powers, self.blur)
 
 

@@ -109,8 +109,9 @@ class DenseSource(MatrixSource):
         def step(totals: list[Floats], span: slice) -> None:
             factors = None if weights is None else weights[span]
             parts = normal_times(vectors, read(span), start, factors, self.compiled, crossed)
-            for total, part in zip(totals, parts, strict=False):
-                total += part
+            totals[0] += parts[0]
+            if parts[1] is not None:
+                totals[1] += parts[1]
 
         def zeros() -> list[Floats]:
             return [np.zeros((count, width)) for width in (length, count)[: 1 + crossed]]

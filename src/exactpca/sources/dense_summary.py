@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from exactpca.arrays import FLOAT32, FLOAT64, Floats, ones, smallest, total
+from exactpca.arrays import FLOAT32, FLOAT64, Floats, ones, r_factor, smallest, total
 from exactpca.kernels.cross import Cross, block_cross, cross
 from exactpca.kernels.threaded import subtract_product
 from exactpca.kernels.threads import fold, spans
@@ -161,11 +161,11 @@ def _factor(cells: Cells, roots: Floats | None, mean: Floats, workers: int) -> F
         block[:, 1:] = cells.read(rows, ALL, mean).formed()
         if roots is not None:
             block *= roots[rows, None]
-        factors.append(np.linalg.qr(block, mode="r"))
+        factors.append(r_factor(block))
         if len(factors) == 16 or len(factors) * p * p > 2**22:
-            factors[:] = [np.linalg.qr(np.vstack(factors), mode="r")]
+            factors[:] = [r_factor(*factors)]
 
     workers = workers if n >= 8 * p * workers else 1
     runs: list[list[Floats]] = fold(spans(n, max(8 * p, 2**15 // p), workers), list, step, workers)
     first, *others = (factor for run in runs for factor in run)
-    return (np.linalg.qr(np.vstack([first, *others]), mode="r") if others else first)[1:, 1:]
+    return (r_factor(first, *others) if others else first)[1:, 1:]

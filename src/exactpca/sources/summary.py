@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactpca.arrays import EPSILON, Floats
+from exactpca.arrays import EPSILON, Floats, r_factor
 
 # Entry (i, j) of a float64 cross-product is off by at most about ROUNDING·√(rounded_i·rounded_j).
 # It allows for data of few distinct values, whose rounding errors do not average out.
@@ -64,7 +64,7 @@ class Summary(NamedTuple):
         factors = [part.factor for part in (self, other) if part.factor is not None]
         cross, factor, rounded = None, None, self.rounded + other.rounded
         if factors:
-            factor = np.linalg.qr(np.vstack([*factors, between]), mode="r")
+            factor = r_factor(*factors, between)
         elif crosses:
             crosses.append(np.outer(between, between))
             rounded += between**2
