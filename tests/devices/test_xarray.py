@@ -77,7 +77,8 @@ def test_plain_fit_and_a_saved_model_match_cells_by_coordinate(sea, tmp_path):
 def test_area_weights_multiply_each_cells_variance(sea, scale):
     area = np.cos(np.deg2rad(sea.lat))
     result = fit_xarray(sea, area_weights=area[::-1], scale=scale)
-    weighted = wet((sea / sea.std("time", ddof=1) if scale else sea) * np.sqrt(area))
+    spread = sea.std("time", ddof=1, skipna=False) if scale else 1
+    weighted = wet(sea / spread * np.sqrt(area))
     assert_allclose(result.model.variances[:9], np.linalg.eigvalsh(np.cov(weighted.T))[::-1][:9])
     xr.testing.assert_allclose(result.reconstruct(sea), sea)
     first = result.scores.sel(component="PC1", drop=True)
