@@ -1,5 +1,6 @@
 """Dask arrays, on local threads and on a cluster of worker processes."""
 
+import itertools
 import os
 import signal
 
@@ -147,3 +148,34 @@ def test_a_frame_keeps_each_columns_own_precision():
     assert model.feature_names == ("clock", "level", "count")
     assert_allclose(model.variances, expected.variances, rtol=1e-9)
     assert_allclose(model.transform(lazy).compute(), expected.transform(frame), atol=1e-7)
+
+
+@pytest.fixture
+def reshuffled():
+    """A table, and a lazy one whose rows come in a new order each time, as after a shuffle."""
+    table = pd.DataFrame(X[:400, :3], columns=list("abc")).assign(w=np.arange(400) % 7 * 1.5)
+    seeds = itertools.count()
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(table, 4)
+    return table, lazy.map_partitions(
+        lambda part: part.sample(frac=1, random_state=next(seeds)), meta=table.head(0)
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"ddof": 0, "solver": "svd"}, {"missing": "drop"}])
+def test_a_column_of_weights_stays_with_its_rows(reshuffled, options):
+    expected, model = (exactpca.fit(data, weights="w", **options) for data in reshuffled)
+    assert model.feature_names == ("a", "b", "c")
+    assert model.n_samples == expected.n_samples
+    assert_allclose(model.mean, expected.mean, rtol=1e-12)
+    assert_allclose(model.variances, expected.variances, rtol=1e-12)
+
+
+def test_moments_keep_a_column_of_weights_with_its_rows(reshuffled):
+    expected, model = (exactpca.Moments().update(data, "w").fit() for data in reshuffled)
+    assert_allclose(model.variances, expected.variances, rtol=1e-12)
+
+
+def test_a_frames_text_is_refused_by_a_real_cell():
+    table = pd.DataFrame({"a": X[:20, 0], "kind": "adelie"})
+    with pytest.raises(exactpca.InputError, match="column 'kind' holds the text 'adelie'"):
+        exactpca.fit(pytest.importorskip("dask.dataframe").from_pandas(table, 2))

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from exactpca.arrays import Floats
+from exactpca.errors import InputTypeError
 from exactpca.inputs.arrays import check_shape, dense_source, real_values, sparse_source
 from exactpca.inputs.frames import open_frame
 from exactpca.inputs.kinds import in_scipy_terms
@@ -36,28 +39,47 @@ def open_dask_array(array: Any) -> Opened:
 
 
 def open_dask_frame(frame: Any, wanted: Sequence[str] | None, weights: str | None) -> Opened:
-    """A column of `weights` is brought to this process, where any other weights would be."""
+    """A column of `weights` is brought to this process to be checked, and used where it lies."""
     import dask.array as da
 
-    meta = frame._meta_nonempty
-    like = (
-        open_frame(meta, wanted) if weights is None else open_weighted_frame(meta, wanted, weights)
-    )
+    like = _frame_sample(frame, wanted, weights)
     names, own = like.labels.feature_names, [str(name) for name in frame.columns]
-    values = frame if names is None else frame.iloc[:, positions_of(names, own)]
+    used = names if names is None or weights is None else (*names, weights)
+    values = frame if used is None else frame.iloc[:, positions_of(used, own)]
     # The chunks stay frames, because one dtype for all columns would round long integers.
     shape = math.nan, like.source.n_columns
     chunks = [da.from_delayed(part, shape, like.source.dtype) for part in values.to_delayed()]
+    join, weigh = (_partition, None) if weights is None else (_all_but_last, _last_column)
     return Opened(
-        ChunkedSource(da.concatenate(chunks), _partition, like.source, like.source.epsilon),
+        ChunkedSource(da.concatenate(chunks), join, like.source, like.source.epsilon, weigh),
         Labels(names),
         weight_column=weights,
         weights=None if weights is None else frame[weights].compute().to_numpy(),
     )
 
 
+def _frame_sample(frame: Any, wanted: Sequence[str] | None, weights: str | None) -> Opened:
+    def opened(rows: Any) -> Opened:
+        if weights is None:
+            return open_frame(rows, wanted)
+        return open_weighted_frame(rows, wanted, weights)
+
+    with suppress(InputTypeError):
+        return opened(frame._meta_nonempty)
+    # Dask makes up the text of its sample, so only real cells can tell what is wrong.
+    return opened(frame.partitions[0].compute().head(_SAMPLE_ROWS))
+
+
 def _partition(chunks: Sequence[Any]) -> Source:
     return open_frame(chunks[0], None).source
+
+
+def _all_but_last(chunks: Sequence[Any]) -> Source:
+    return _partition([chunks[0].iloc[:, :-1]])
+
+
+def _last_column(chunks: Sequence[Any]) -> Floats:
+    return np.asarray(chunks[0].iloc[:, -1], np.float64)
 
 
 def joined_chunks(chunks: Sequence[Any]) -> Source:

@@ -1,11 +1,13 @@
 """pandas, Polars and Arrow tables, through Narwhals."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.exceptions import DuplicateError
 
 from exactpca.arrays import Array
 from exactpca.errors import InputError, InputTypeError
@@ -19,12 +21,18 @@ _SMALL_CELLS = 2**18  # a copy this small is quicker than reading column by colu
 _LEAST_PIECE = 1024
 
 
+def as_frame(data: Any) -> Any:
+    try:
+        return nw.from_native(data, eager_only=True)
+    except DuplicateError:
+        names = data.column_names if nw.dependencies.is_pyarrow_table(data) else data.columns
+        [(twice, _)] = Counter(names).most_common(1)
+        raise InputError(f"Two columns are named {twice!r}. Rename or remove one.") from None
+
+
 def open_frame(data: Any, wanted: Sequence[str] | None) -> Opened:
     """`wanted` picks columns by name. pandas' default numbering counts as having no names."""
-    if nw.dependencies.is_pandas_dataframe(data) and data.columns.has_duplicates:
-        twice = data.columns[data.columns.duplicated()][0]
-        raise InputError(f"Two columns are named {twice!r}. Rename or remove one.")
-    frame = nw.from_native(data, eager_only=True)
+    frame = as_frame(data)
     numbered = frame.columns == list(range(len(frame.columns)))
     names = None if numbered else tuple(map(str, frame.columns))
     positions: Sequence[int] = range(len(frame.columns))
@@ -61,6 +69,10 @@ def _column(series: Any) -> Array | Pieces:
     dtype, native = series.dtype, series.to_native()
     if not len(series):
         return np.empty(0)
+    if dtype in (nw.Int128, nw.UInt128):  # NumPy has none so long
+        narrowed = native.cast(int, strict=False)
+        fits = narrowed.null_count() == native.null_count()
+        return _numbers(narrowed if fits else native.cast(float))
     if dtype == nw.Decimal:
         return _numbers(series.cast(nw.Float64))
     if dtype.is_numeric() or dtype == nw.Boolean:

@@ -14,8 +14,8 @@ from exactpca.sources.base import Source
 
 def select_rows(opened: Opened, weights: Any, drop_gaps: bool, relative: bool = True) -> Source:
     """The rows that a fit uses. `relative` weights may be rescaled."""
-    source = opened.source
-    if isinstance(weights, str):
+    source, named = opened.source, isinstance(weights, str)
+    if named:
         if weights != opened.weight_column:
             raise InputError(
                 f"weights={weights!r} names a column, which only a file or a frame can have. Pass "
@@ -31,7 +31,10 @@ def select_rows(opened: Opened, weights: Any, drop_gaps: bool, relative: bool = 
         checked = checked_weights(weights, source.n_rows)
         if not checked.any():
             raise InputError("All the weights are zero. At least one weight must be positive.")
-        source = source.weighted(checked / checked.max() if relative else checked)
+        if named and hasattr(source, "weighted_by_chunks"):
+            source = source.weighted_by_chunks(checked.max() if relative else 1.0, len(checked))
+        else:
+            source = source.weighted(checked / checked.max() if relative else checked)
     return source.without_gaps() if drop_gaps else source
 
 
@@ -62,12 +65,10 @@ def checked_weights(
 
 def open_weighted_frame(data: Any, wanted: Sequence[str] | None, column: str) -> Opened:
     """A frame without its column of weights. They are checked where they are used."""
-    import narwhals.stable.v2 as nw
-
-    from exactpca.inputs.frames import open_frame
+    from exactpca.inputs.frames import as_frame, open_frame
     from exactpca.readers.columns import no_such
 
-    frame = nw.from_native(data, eager_only=True)
+    frame = as_frame(data)
     names = [str(name) for name in frame.columns]
     if column not in frame.columns:
         raise no_such("column", column, "The frame", names)

@@ -30,6 +30,9 @@ from exactpca.sources.running import part_summary, use_kernels
 from exactpca.sources.summary import Detail, Summary
 
 FAN_IN = 8
+# The weights that the chunks of the same rows hold. They have to travel with their rows, because a
+# shuffled frame's rows come in another order each time that it is computed.
+Weigh = Callable[[Sequence[Any]], Floats]
 
 
 class _Job(NamedTuple):
@@ -38,6 +41,7 @@ class _Job(NamedTuple):
     join: Callable[[Sequence[Any]], Source]  # the chunks of the same rows, as one source
     compute: Callable[[Source], Any]
     starts: tuple[float, ...]  # of each chunk of rows; NaN where unknown
+    weigh: Weigh | None
     drops_gaps: bool
     large: bool
 
@@ -46,6 +50,7 @@ def _run(job: _Job, chunks: Sequence[Any], index: Any, weights: Floats | None = 
     index = int(np.ravel(index)[0])
     try:
         with serial(), single_threaded_blas():
+            weights = weights if job.weigh is None else job.weigh(chunks)
             source = chosen_rows(job.join(chunks), weights, job.drops_gaps)
             cells = len(job.starts) * (source.n_rows or 0) * source.n_columns
             return job.compute(use_kernels(source, job.large or cells >= COMPILED_CELLS))
@@ -57,6 +62,10 @@ def _run(job: _Job, chunks: Sequence[Any], index: Any, weights: Floats | None = 
         else:
             error.row += int(job.starts[index])
         raise
+
+
+def _in_units(weigh: Weigh, unit: float, chunks: Sequence[Any]) -> Floats:
+    return weigh(chunks) / unit
 
 
 def _products(vectors: Floats, centre: Centre, crossed: bool, source: Source) -> Products:
@@ -90,13 +99,15 @@ class ChunkedSource(Source):
         join: Callable[[Sequence[Any]], Source],
         sample: Source,
         epsilon: float | Floats,
+        carried_weights: Weigh | None = None,
     ) -> None:
-        self._epsilon = epsilon
+        self._epsilon, self.carried_weights = epsilon, carried_weights
         self.array, self._join, self._row_work = array, join, row_work(sample)
         rows, self.n_columns = array.shape
         self.n_rows, self.dtype = None if math.isnan(rows) else int(rows), array.dtype
         self._lengths: Sequence[float] = array.chunks[0]
         self._weights: Floats | None = None
+        self._weigh: Weigh | None = None
         self._drops_gaps = False
 
     @property
@@ -109,7 +120,7 @@ class ChunkedSource(Source):
     def _job(self, compute: Callable[[Source], Any]) -> Any:
         starts = tuple(np.cumsum([0, *self._lengths[:-1]], dtype=float).tolist())
         large = (self.n_rows or 0) * self.n_columns >= COMPILED_CELLS
-        job = _Job(self._join, compute, starts, self._drops_gaps, large)
+        job = _Job(self._join, compute, starts, self._weigh, self._drops_gaps, large)
         return dask.delayed(partial(_run, job), traverse=False)
 
     def _tasks(self, compute: Callable[[Source], Any]) -> list[Any]:
@@ -131,7 +142,7 @@ class ChunkedSource(Source):
     def summary(self, detail: Detail) -> Summary:
         summarize = partial(part_summary, detail=one_pass_detail(detail))
         summary: Summary = self._reduced(summarize, Summary.merge)
-        if self._weights is None and not self._drops_gaps:
+        if self._weights is None and self._weigh is None and not self._drops_gaps:
             self.n_rows = summary.count
         return summary
 
@@ -183,6 +194,19 @@ class ChunkedSource(Source):
             raise wrong_weight_count(len(weights), f"{chosen.n_rows:,}")
         chosen._weights = weights
         return chosen
+
+    def weighted_by_chunks(self, unit: float, n_rows: int) -> "ChunkedSource":
+        """Weighted by what the chunks carry, divided by `unit`."""
+        assert self.carried_weights is not None
+        chosen = copy.copy(self)
+        chosen._weigh, chosen.n_rows = partial(_in_units, self.carried_weights, unit), n_rows
+        return chosen
+
+    def gathered_parts(self) -> Iterator[tuple[Source, Floats]]:
+        """All the rows in this process, with the weights that they carry, from one computation."""
+        assert self.carried_weights is not None
+        for chunks in dask.compute(*self.array.to_delayed().tolist()):
+            yield self._join(chunks), self.carried_weights(chunks)
 
     def without_gaps(self) -> "ChunkedSource":
         chosen = copy.copy(self)
