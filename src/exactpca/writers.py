@@ -72,9 +72,9 @@ def text_writer(file: IO[bytes], names: Sequence[str], separator: str = ",") -> 
         if column.dtype.kind in "fiub":
             return pl.Series(inert(name), column, nan_to_null=True)
         cells = ["" if cell is None else str(cell) for cell in column.tolist()]
-        text = pl.Series(inert(name), cells, pl.String)
+        text = pl.Series(cells, dtype=pl.String)  # its methods take a name like ^a$ for a pattern
         live = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-        return text.zip_with(~live, "'" + text)
+        return text.zip_with(~live, "'" + text).alias(inert(name))
 
     def write(values: Array, leading: Mapping[str, Array]) -> None:
         nonlocal started

@@ -207,3 +207,8 @@ def test_workbook_limits(read, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_INFLATED_BYTES", 100)
     with pytest.raises(InputError, match="inflates"):
         read(write_xlsx(tmp_path / "x.xlsx", SHEET))
+
+
+def test_the_first_version_of_feather_is_not_called_damaged(read, write):
+    with pytest.raises(InputError, match="version 1 of Feather"):
+        read(write(b"FEA1" + bytes(64) + b"FEA1", "old.feather"))

@@ -109,3 +109,9 @@ def test_long_integers(read, write):
     clocks = 1_700_000_000_000_000_001 + 7 * np.arange(N)
     result = read(write("t,x\n" + "".join(f"{t},{t % 5}\n" for t in clocks)), BATCH)
     assert result.values[:, 0].tolist() == clocks.tolist()
+
+
+def test_labels_that_start_as_a_zlib_stream_does(read, write, lines):
+    result = read(write("\n".join(lines).replace("\nr", "\nx^") + "\n"), BATCH)
+    assert_array_equal(result.values, VALUES)
+    assert result.labels == [f"x^{i}" for i in range(N)]

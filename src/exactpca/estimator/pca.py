@@ -92,23 +92,29 @@ class PCA(FittedPCA):
         ):
             self._validate_params()
 
+    def _open_to_fit(self, X: Any, sample_weight: Any) -> Opened:
+        if not isinstance(sample_weight, str):
+            return self._open(X, reset=True)
+        opened = self._open(open_data(X, weights=sample_weight), reset=True)
+        if hasattr(X, "shape") and opened.labels.feature_names:
+            self.feature_names_in_ = np.array(opened.labels.feature_names, object)
+        return opened
+
     def _fit(self, X: Any, sample_weight: Any, twice: bool = False) -> Opened:
         self._check_parameters()
-        if isinstance(sample_weight, str):
-            opened = self._open(open_data(X, weights=sample_weight), reset=True)
-            if hasattr(X, "shape") and opened.labels.feature_names:
-                self.feature_names_in_ = np.array(opened.labels.feature_names, object)
-        else:
-            opened = self._open(X, reset=True)
-        if twice:
-            opened = opened.for_two_passes("fit_transform")
         options = {"center": self.center, "scale": self.scale, "ddof": self.ddof}
+        before = vars(self).copy()
         try:
+            opened = self._open_to_fit(X, sample_weight)
+            if twice:
+                opened = opened.for_two_passes("fit_transform")
             fitted = fit_opened(
                 opened, self.n_components, sample_weight, self.missing, None, True, options
             )
-        except InputError:
-            self._validate_params()  # a bad parameter gets scikit-learn's own error
+        except BaseException as error:
+            self.__dict__ = before  # or the new columns' names would label the old components
+            if isinstance(error, InputError):
+                self._validate_params()  # a bad parameter gets scikit-learn's own error
             raise
         self._adopt(fitted, opened.source.result_dtype, opened.labels.library)
         self.n_samples_ = fitted.n_samples

@@ -63,11 +63,11 @@ class Batches:
     def of_query(self, query: Any) -> Opened:
         import polars as pl
 
-        sample = self.open_batch(pl.DataFrame(schema=query.collect_schema()).clear(1), self.wanted)
+        schema = query.collect_schema()
+        empty_row = pl.DataFrame([pl.Series(name, [None], kind) for name, kind in schema.items()])
+        sample = self.open_batch(empty_row, self.wanted)
         if self.wanted is not None and sample.weight_column is None:
-            query = query.select(
-                [pl.nth(query.collect_schema().names().index(n)) for n in self.wanted]
-            )
+            query = query.select(pl.nth([schema.names().index(name) for name in self.wanted]))
         rows = max(1, self.size // (8 * sample.source.n_columns))
         passes = partial(query.collect_batches, chunk_size=rows)
         return self._stream(passes, sample, True, lambda source: source)

@@ -26,6 +26,12 @@ class ColumnarTable(Table):
                 self._schema, self.n_rows = file.schema_arrow, file.metadata.num_rows
         else:
             with pa.memory_map(self._path) as source:
+                if source.read(4) == b"FEA1":
+                    raise InputError(
+                        f"{self.name} is in version 1 of Feather, which Arrow has retired. Write "
+                        "it again as version 2, or as Parquet."
+                    )
+                source.seek(0)
                 self._schema = _ipc_reader(source).schema
         self.all_columns = distinct_names(self._schema.names, self)
         self._roles = self._judge_columns()

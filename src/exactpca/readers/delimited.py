@@ -89,7 +89,7 @@ class DelimitedTable(GridTable):
                 schema={str(i): types.get(str(i), pl.String()) for i in range(width)},
                 null_values=None if gap is None else dict.fromkeys(types, gap),
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, OSError):  # it takes a chunk that starts x^ for zlib
             return None
         # Polars pads a short row with nulls.
         if frame.height != chunk.n_lines or (
