@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from exactpca import plot as plot
+    from exactpca import report as report
+    from exactpca.analysis.gaps import EmptyRowWarning as EmptyRowWarning
     from exactpca.api import center as center
     from exactpca.api import choose as choose
     from exactpca.api import covariance as covariance
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from exactpca.errors import ConvergenceError as ConvergenceError
     from exactpca.errors import ExactPCAError as ExactPCAError
     from exactpca.errors import InputError as InputError
+    from exactpca.errors import TooLargeError as TooLargeError
     from exactpca.estimator import PCA as PCA
     from exactpca.estimator import IncrementalPCA as IncrementalPCA
     from exactpca.model import Model as Model
@@ -29,6 +33,7 @@ __version__ = "0.1.0"
 # Each name loads its module on first use: scikit-learn alone takes a second to import.
 _HOMES = {
     "ConvergenceError": "errors",
+    "EmptyRowWarning": "analysis.gaps",
     "ExactPCAError": "errors",
     "FieldModel": "containers",
     "IncrementalPCA": "estimator",
@@ -36,6 +41,7 @@ _HOMES = {
     "Moments": "moments",
     "Model": "model",
     "PCA": "estimator",
+    "TooLargeError": "errors",
     "center": "api",
     "choose": "api",
     "covariance": "api",
@@ -58,6 +64,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in ("plot", "report"):
+            return import_module(f"exactpca.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'exactpca' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"exactpca.{_HOMES[name]}"), name)

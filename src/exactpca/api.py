@@ -99,6 +99,8 @@ def _fitted_rows(
             opened = rows.in_memory(opened, settings.memory)
         relative = not settings.scaling.weights_count_rows
         source = select_rows(opened, weights, missing == "drop", relative)
+        if rules:
+            source = choosing.watched(rules, source)
         try:
             return decompose(source, settings), source
         except CellError:

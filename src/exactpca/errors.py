@@ -21,7 +21,7 @@ class CellError(InputError):
         if self.value == self.value:
             return f"The data contains infinity at {place}. Correct or remove that value."
         return (
-            f"The data contains a missing value (NaN) at {place}. Pass missing='drop' to "
+            f"The data contains a missing value (NaN) at {place}. Fit with missing='drop' to "
             "leave out such rows, or missing='impute' to estimate the gaps."
         )
 

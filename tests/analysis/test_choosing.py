@@ -7,8 +7,9 @@ from sklearn import decomposition
 
 import exactpca
 from exactpca import InputError
-from exactpca.analysis import parallel
-from exactpca.inputs import arrays
+from exactpca.analysis import choosing, parallel
+from exactpca.inputs import arrays, open_data
+from exactpca.sources.summary import Detail
 
 SHAPES = [(400, 20), (40, 300), (60, 60)]
 RULES = ["parallel", "gavish-donoho", "mle", "cv"]
@@ -106,3 +107,35 @@ def test_a_large_sparse_matrix_is_shuffled_like_a_small_one(monkeypatch):
     small = parallel.thresholds(fitted, source)
     monkeypatch.setattr(parallel, "_MOST_CELLS", 0)
     np.testing.assert_allclose(parallel.thresholds(fitted, source, 200), small, rtol=0.04)
+
+
+@pytest.mark.parametrize(
+    ("shape", "density"),
+    [((20_000, 60), 2e-4), ((2000, 40), 0.004), ((150, 200), 0.02), ((500, 8), 1)],
+)
+@pytest.mark.parametrize("storage", ["array", "batches", "generator"])
+def test_rows_too_many_to_copy_get_the_thresholds_of_a_shuffle(
+    monkeypatch, shape, density, storage
+):
+    random = np.random.default_rng(0)
+    X = random.lognormal(0, 1, shape) * (random.random(shape) < density)
+    X[:, 1] = 5
+    fitted = exactpca.fit(X, scale=True).decomposition
+    shuffled = parallel.thresholds(fitted, open_data(X).source, 400)
+    monkeypatch.setattr(parallel, "_MOST_CELLS", 0)
+    batches = np.array_split(X, 3)
+    source = open_data({"array": X, "batches": batches, "generator": iter(batches)}[storage]).source
+    source = choosing.watched(["parallel"], source)
+    source.summary(Detail.COLUMNS)
+    ours = parallel.thresholds(fitted, source, 400)
+    np.testing.assert_allclose(ours[:5], shuffled[:5], rtol=0.08)
+    if density < 1:
+        assert parallel.thresholds(fitted)[0] < 0.85 * shuffled[0]
+
+
+def test_a_stream_of_rare_flags_is_not_taken_for_structure():
+    found = 0
+    for seed in range(20):
+        X = (np.random.default_rng(seed).random((4000, 60)) < 0.001) + 100.0
+        found += exactpca.choose(iter(np.split(X, 8)), "parallel", scale=True).iloc[0, 0] > 0
+    assert found <= 3  # 1 is expected

@@ -183,3 +183,8 @@ def test_a_small_file_loads_no_heavy_library(start, penguins, options):
     loaded = set(err.splitlines()[-1].split())
     assert "numpy" in loaded
     assert not HEAVY & loaded
+
+
+def test_a_report_is_not_written_under_another_format_s_name(command, penguins):
+    assert "writes HTML" in command("fit", penguins, "--report", "r.pdf", status=1).err
+    assert not Path("r.pdf").exists()

@@ -98,3 +98,8 @@ def test_a_damaged_or_misplaced_model(command, scores):
     assert "absent.npz" in command("transform", "absent.npz", "data.csv", status=1).err
     Path("model.npz").write_bytes(Path("model.npz").read_bytes()[:200])
     assert "model.npz" in command("transform", "model.npz", "data.csv", status=1).err
+
+
+def test_swapped_arguments_are_named(command, penguins):
+    command("fit", penguins, "--model", "model.npz")
+    assert "The model comes first" in command("transform", penguins, "model.npz", status=1).err

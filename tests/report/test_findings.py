@@ -144,3 +144,16 @@ def test_a_spectrum_is_described_by_its_bands():
     peak = np.exp(-(((np.arange(100) - 50) / 10) ** 2))
     text = words(studied(normal(40, 1) * peak + 1e-3 * normal(40, 100, seed=1)))
     assert "rises most with x42 to x58" in text
+
+
+def test_equal_variances_are_called_close_as_the_bootstrap_calls_them():
+    samples = [normal(400, 4, seed=seed) * [3, 3, 1, 0.3] for seed in range(40)]
+    ours = np.array(
+        [
+            study_of(exactpca.fit(X), None, About(None, None, None), None, None).close
+            for X in samples
+        ]
+    )
+    resampled = np.array([exactpca.fit(X).bootstrap(X, 200).close for X in samples])
+    assert ours[:, :2].mean() >= 0.85 and not ours[:, 2:].any()
+    assert np.mean(ours == resampled) >= 0.95

@@ -99,3 +99,12 @@ def test_the_data_is_never_replaced(tmp_path):
         with pytest.raises(InputError, match="would replace the data"):
             write_report(target, exactpca.fit(DATA), data)
     assert np.array_equal(np.load(path), DATA)
+
+
+def test_columns_may_be_given_by_name(penguins, tmp_path):
+    data = penguins.assign(w=penguins.year - 2006)
+    model = exactpca.fit(data.iloc[:, 2:6], scale=True, missing="drop", weights=data.w)
+    names = {"groups": "species", "row_labels": "island", "weights": "w"}
+    write_report(tmp_path / "named.html", model, data, **names)
+    write_report(tmp_path / "given.html", model, data, **{k: data[v] for k, v in names.items()})
+    assert (tmp_path / "named.html").read_bytes() == (tmp_path / "given.html").read_bytes()

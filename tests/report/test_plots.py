@@ -227,3 +227,17 @@ def test_bad_arguments_are_named_before_a_figure_is_made(model, penguins, call, 
     with pytest.raises(InputError, match=message):
         call(model, penguins)
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("name", ["scores", "biplot"])
+def test_groups_may_name_a_column(model, penguins, ax, name):
+    PLOTS[name](model, penguins, groups="species", ax=ax)
+    assert legend_of(ax) == ["Adelie", "Chinstrap", "Gentoo"]
+    assert ax.get_legend().get_title().get_text() == "species"
+
+
+@pytest.mark.parametrize("name", plot.__all__)
+def test_an_estimator_is_told_where_its_model_is(name):
+    rows = [np.eye(3)] * (name in ("scores", "biplot", "monitor"))
+    with pytest.raises(InputError, match="model_"):
+        getattr(plot, name)(exactpca.PCA().fit(np.eye(3)), *rows)

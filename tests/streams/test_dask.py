@@ -161,7 +161,9 @@ def reshuffled():
     )
 
 
-@pytest.mark.parametrize("options", [{}, {"ddof": 0, "solver": "svd"}, {"missing": "drop"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"ddof": 0, "solver": "svd"}, {"missing": "drop"}, {"n_components": "cv"}]
+)
 def test_a_column_of_weights_stays_with_its_rows(reshuffled, options):
     expected, model = (exactpca.fit(data, weights="w", **options) for data in reshuffled)
     assert model.feature_names == ("a", "b", "c")

@@ -36,10 +36,19 @@ def columns_beside(data: Any, given: Any) -> dict[str, Array]:
     )
 
 
+def column_or_values(data: Any, given: Any) -> Any:
+    """The column of `data` that `given` names, or else `given` itself."""
+    return _named(data, [given])[given] if isinstance(given, str) else given
+
+
+def name_of(given: Any) -> Any:
+    """What a column is called, whether it is given by name or as a series."""
+    return given if isinstance(given, str) else getattr(given, "name", None)
+
+
 def weights_beside(data: Any, weights: Any) -> Floats | None:
     """One checked weight a row, from numbers or from the name of a column."""
-    if isinstance(weights, str):
-        weights = _named(data, [weights])[weights]
+    weights = column_or_values(data, weights)
     return None if weights is None else checked_weights(weights, None)
 
 

@@ -13,6 +13,7 @@ from exactpca.analysis.gaps import imputation_of
 from exactpca.analysis.interpretation import share, with_variance
 from exactpca.analysis.resampling import Sample, Spectra, resampled
 from exactpca.analysis.rows import gathered, in_memory, origin
+from exactpca.analysis.spectrum import too_close
 from exactpca.arrays import Array, Floats
 from exactpca.decomposition import Decomposition
 from exactpca.errors import InputError
@@ -162,17 +163,10 @@ def _aligned(found: Spectra, targets: Floats) -> tuple[Floats, Floats]:
 
 
 def _close(found: Spectra, level: float) -> Array:
-    """Anderson's test of two equal variances, with the noise measured rather than normal.
-
-    If two are equal, the sample's gap is the length of a noise vector: the difference of the two
-    variances and twice the covariance in that plane. Its square is then a scaled χ² with 2 degrees.
-    """
+    """Anderson's test, with the noise measured from the rounds."""
     cosines = found.components[0] @ found.components[1:].mT
     weighted = cosines * (found.variances[1:, None] / found.totals[0])
     along = (weighted * cosines).sum(axis=2)
     across = (weighted[:, 1:] * cosines[:, :-1]).sum(axis=2)
     noise = (np.diff(along, axis=1).var(axis=0) + 4 * across.var(axis=0)) / 2
-    gaps = np.diff(found.variances[0]) / found.totals[0]
-    tied = gaps**2 <= -2 * math.log1p(-level) * noise
-    tied &= found.variances[0, 1:] > 1e-14 * found.variances[0, :-1]
-    return np.asarray(np.append(tied, False) | np.append(False, tied))
+    return too_close(found.variances[0] / found.totals[0], noise, level)

@@ -6,10 +6,12 @@ import numpy as np
 
 from exactpca.analysis import parallel, spectrum, validation
 from exactpca.analysis.checks import one_of
+from exactpca.analysis.spikes import WatchedStream
 from exactpca.arrays import Array
 from exactpca.decomposition import Decomposition
 from exactpca.errors import InputError
 from exactpca.sources.base import Source
+from exactpca.sources.partitioned import PartitionedSource
 
 RULES = ("parallel", "gavish-donoho", "mle", "kaiser", "cv")
 _BY_SPECTRUM = {
@@ -26,6 +28,13 @@ def check_rule(rule: str) -> None:
 def revisits(rules: Sequence[str], source: Source, budget: float | None) -> bool:
     """Whether these rules want the rows in memory."""
     return "cv" in rules or ("parallel" in rules and parallel.can_copy(source, budget))
+
+
+def watched(rules: Sequence[str], source: Source) -> Source:
+    """`source`, noting as it is fitted what these rules could not go back for."""
+    if "parallel" in rules and isinstance(source, PartitionedSource) and not source.rereadable:
+        return WatchedStream(source)
+    return source
 
 
 def count_by(rule: str, fitted: Decomposition, source: Source | None) -> int:

@@ -8,13 +8,9 @@ from exactpca.analysis.gaps import imputation_of
 from exactpca.analysis.imputation import describe_empty
 from exactpca.decomposition import Decomposition
 from exactpca.labels import Labels, component_names
-from exactpca.text import printable
+from exactpca.text import counted, printable
 
 _MOST_COMPONENTS, _MOST_VARIABLES, _LONGEST_NAME = 8, 20, 28
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def headline(fitted: Decomposition) -> str:
@@ -22,8 +18,8 @@ def headline(fitted: Decomposition) -> str:
     centring = "centred" if fitted.centered else "NOT centred"
     scaling = "not scaled" if fitted.scales is None else "scaled"
     return (
-        f"PCA of {_counted(fitted.n_samples, 'row')} x {_counted(p, 'column')} "
-        f"({centring}, {scaling}): {_counted(k, 'component')}, "
+        f"PCA of {counted(fitted.n_samples, 'row')} x {counted(p, 'column')} "
+        f"({centring}, {scaling}): {counted(k, 'component')}, "
         f"{fitted.variance_ratios.sum():.1%} of the variance"
     )
 

@@ -1,10 +1,12 @@
 """Horn's parallel analysis: the variances that independent columns would give.
 
 The data's own columns are permuted where its rows are at hand, because sparse and skewed columns
-meet by chance more than normal ones do. Otherwise normal columns are drawn.
+meet by chance more than normal ones do. Otherwise normal columns are drawn, and given the data's
+extreme cells if the rows can be seen.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +15,7 @@ from exactpca.analysis.interpretation import column_variances, share
 from exactpca.analysis.rounds import run_rounds
 from exactpca.analysis.rows import copy_of
 from exactpca.analysis.spectrum import free_shape
+from exactpca.analysis.spikes import normal_factor, spiked_factor, spikes_of
 from exactpca.arrays import Floats
 from exactpca.decomposition import Decomposition
 from exactpca.engine.run import decompose
@@ -47,7 +50,7 @@ def thresholds(
 ) -> Floats:
     """The 95th percentile of each variance, for independent columns with the data's variances.
 
-    `source` holds the fitted rows. For normal columns, `rows` replaces the count of free rows,
+    `source` holds the fitted rows. For drawn columns, `rows` replaces the count of free rows,
     where unequal weights make them worth fewer.
     """
     variances = column_variances(fitted)
@@ -61,7 +64,7 @@ def thresholds(
         return np.asarray(np.quantile(spectra[:, : min(n, p)], QUANTILE, axis=0))
     else:
         n = rows or n
-        draw, height = _normal(n, p), min(n, p)
+        draw, height = _simulated(fitted, source, variances > 0, n)
     side = min(n, p)
     rounds = rounds or int(np.clip(_WORK / (side * height * p), _FEWEST_ROUNDS, ROUNDS))
     spectra = np.empty((rounds, side))
@@ -82,19 +85,16 @@ def thresholds(
     return np.asarray(np.quantile(spectra, QUANTILE, axis=0) * fitted.total_variance)
 
 
-def _normal(n: int, p: int) -> Draw:
-    """Bartlett's decomposition draws the R factor of n normal rows without drawing the rows."""
-    side = min(n, p)
-    upper, diagonal = np.triu(np.ones((side, p), bool), 1), np.arange(side)
-
-    def draw(count: int, random: np.random.Generator) -> Floats:
-        factors = np.zeros((count, side, p))
-        for factor in factors:
-            factor[upper] = random.standard_normal(side * p - side * (side + 1) // 2)
-        factors[:, diagonal, diagonal] = np.sqrt(random.chisquare(n - diagonal, (count, side)))
-        return factors
-
-    return draw
+def _simulated(
+    fitted: Decomposition, source: Source | None, varying: np.ndarray, n: int
+) -> tuple[Draw, int]:
+    """A draw for n free rows, and about the height of its matrices."""
+    p = int(varying.sum())
+    one, height = partial(normal_factor, n, p), min(n, p)
+    spikes = spikes_of(fitted, source, varying) if fitted.centered else None
+    if spikes is not None:
+        one, height = partial(spiked_factor, spikes, n, p), min(n + 1, 2 * p)
+    return lambda count, random: np.stack([one(random) for _ in range(count)]), height
 
 
 def _permuted(fitted: Decomposition, source: MatrixSource, varying: np.ndarray) -> Draw:

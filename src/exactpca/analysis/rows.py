@@ -70,7 +70,12 @@ def in_memory(opened: Opened, budget: float | None = None) -> Opened:
         blocks.append(copy_of(part))
         carried.extend([] if weights is None else [np.array(weights)])
 
-    each_part(source, keep)
+    chunked: Any = source  # Dask is imported only by those who use it
+    if getattr(chunked, "carried_weights", None):  # a frame, whose order can change in each pass
+        for part, own in chunked.gathered_parts():
+            keep(part, slice(0, sum(map(len, carried)) + len(own)), own)
+    else:
+        each_part(source, keep)
     weights = np.concatenate(carried) if carried else opened.weights
     return opened._replace(source=holding(np.concatenate(blocks), source), weights=weights)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exactpca.analysis.interpretation import column_variances
-from exactpca.arrays import Floats
+from exactpca.arrays import Array, Floats
 from exactpca.decomposition import Decomposition
 
 
@@ -81,3 +81,15 @@ def _log_evidence(values: Floats, n: int, tie: float) -> Floats:
         volume = (angles + rank) * math.log(2 * math.pi) - hessian - rank * math.log(n)
         evidence[rank] = prior + likelihood + volume / 2
     return evidence
+
+
+def too_close(variances: Floats, noise: Floats, level: float) -> Array:
+    """Whether each variance cannot be told from a neighbour's, by Anderson's test.
+
+    If two are equal, the sample's gap is the length of a noise vector: the difference of the two
+    variances and twice the covariance in that plane. `noise` is the variance of either, for each
+    pair of neighbours, so the squared gap is `noise` times a χ² with 2 degrees.
+    """
+    tied = np.diff(variances) ** 2 <= -2 * np.log1p(-level) * noise
+    tied &= variances[1:] > 1e-14 * variances[:-1]
+    return np.asarray(np.append(tied, False) | np.append(False, tied))

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from exactpca.arrays import Array, Floats
-from exactpca.cli.messages import counted, some
+from exactpca.cli.messages import some
 from exactpca.cli.rows import Rows, as_text, labels_of
 from exactpca.errors import InputError
 from exactpca.readers import Batch, ReadOptions, open_table
 from exactpca.readers.columns import no_such, tidy
+from exactpca.text import counted
 
 _MOST_KEY_COLUMNS = 50
 

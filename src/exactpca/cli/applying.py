@@ -8,7 +8,7 @@ import numpy as np
 
 from exactpca import api
 from exactpca.cli.destinations import check_destinations
-from exactpca.cli.messages import counted, say
+from exactpca.cli.messages import say
 from exactpca.cli.reading import NO_MEAN, account_of, names_in, read_options
 from exactpca.cli.rows import Rows
 from exactpca.cli.tables import leading_columns, pieces, table_output, write_per_row
@@ -18,10 +18,13 @@ from exactpca.labels import Labels, component_names, positions_of
 from exactpca.model import Model
 from exactpca.readers import Table, open_table
 from exactpca.readers.columns import default_names
+from exactpca.text import counted
 
 
 def run(options: Namespace) -> None:
     check_destinations({"--output": options.output}, [options.model, *options.files])
+    if options.files[-1].endswith(".npz") and not options.model.endswith(".npz"):
+        raise InputError(f"The model comes first: give {options.files[-1]} before {options.model}.")
     saved = api.load(options.model)
     if options.k is not None:
         saved = saved.truncate(options.k)

@@ -13,6 +13,7 @@ from exactpca.errors import InputError
 
 _BESIDE_MATRIX = re.compile(r".*(barcodes|features|genes)\.tsv(\.gz)?")
 _NOT_TABLES = (".xlsx", ".xls", ".npz", ".gz", ".zip", ".h5", ".h5ad", ".json", ".html")
+_NOT_PAGES = (".pdf", ".png", ".svg", ".jpg", ".docx", ".xlsx", ".csv", ".json", ".md", ".txt")
 
 
 def check_destinations(outputs: Mapping[str, str | None], inputs: Sequence[str | None]) -> None:
@@ -39,6 +40,8 @@ def check_destinations(outputs: Mapping[str, str | None], inputs: Sequence[str |
         read_only = path.exists() and not path.stat().st_mode & stat.S_IWUSR
         if read_only or not os.access(path.parent, os.W_OK | os.X_OK):
             raise InputError(f"{flag} {name} is not writable. Choose another place.")
+        if flag == "--report" and path.suffix.lower() in _NOT_PAGES:
+            raise InputError(f"--report writes HTML, not {path.suffix}. End the name in .html.")
         if flag not in ("--model", "--report") and path.suffix.lower() in _NOT_TABLES:
             raise InputError(
                 f"{flag} writes CSV, .tsv, .parquet, .arrow or .npy, not {path.suffix}."

@@ -15,7 +15,7 @@ from exactpca.cli import results
 from exactpca.cli.annotations import Annotations
 from exactpca.cli.destinations import check_destinations, writing
 from exactpca.cli.matrix import square_matrix
-from exactpca.cli.messages import counted, naming_columns, say
+from exactpca.cli.messages import naming_columns, say
 from exactpca.cli.reading import NO_MEAN, account_of, advice_on, read_options
 from exactpca.cli.rows import Rows, as_text, labels_of
 from exactpca.cli.tables import table_output, write_per_row
@@ -27,6 +27,7 @@ from exactpca.labels import Labels, Preparation, component_names
 from exactpca.model import Model
 from exactpca.readers import open_table
 from exactpca.readers.cells import GAPS
+from exactpca.text import counted
 
 _HELD_BYTES = 32 << 20
 _HELD_SHARE = 1 / 8  # of the memory, for rows that are needed many times

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactpca.arrays import Array
-from exactpca.cli.messages import counted, percent, some
+from exactpca.cli.messages import percent, some
 from exactpca.errors import CellError, InputError
 from exactpca.inputs.steps import first_cell, stored_values
 from exactpca.readers import Batch
+from exactpca.text import counted
 
 _LISTED = 20
 

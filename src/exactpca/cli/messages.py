@@ -14,6 +14,7 @@ _WORDS = (
     (rf"\b[Tt]he ({_FLAGS}) option\b", r"--\1"),
     (r" \(NaN\) at\b", " at"),
     (r"or name the columns to use", "or name the columns to use with --columns"),
+    (r"Fit with (?=missing=)", "Pass "),
     (r"\bmissing=['\"](\w+)['\"]", r"--missing \1"),
     (r"\bscale=True\b", "--scale"),
     (
@@ -51,10 +52,6 @@ def naming_columns(names: Callable[[], Sequence[str]]) -> Iterator[None]:
             numbered = r"(?:(?<=row )|(?<=column ))(\d+)(?: \(counting from 0\))?"
         message = re.sub(numbered, lambda match: repr(names()[int(match[1])]), str(error))
         raise InputError(message) from error
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(share: float) -> str:

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactpca.analysis.interpretation import dominant_column
-from exactpca.cli.messages import counted, in_command_words, percent, some
+from exactpca.cli.messages import in_command_words, percent, some
 from exactpca.cli.rows import Rows
 from exactpca.inputs.steps import STEPS
 from exactpca.model import Model
 from exactpca.readers import ReadOptions
+from exactpca.text import counted
 
 NO_MEAN = (
     "A model made with --covariance knows no means, so it needs rows that are already centred "

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from exactpca.analysis import gaps, monitoring
+from exactpca.analysis.beside import column_or_values
 from exactpca.analysis.checks import one_of
 from exactpca.analysis.limits import Limits
 from exactpca.arrays import Array, Floats
@@ -57,11 +58,12 @@ def monitor(
     Args:
         kind: "distances" draws Q against T², and names the rows furthest past a limit. "sequence"
             is a control chart: both statistics, as multiples of their limits, row by row.
-        labels: One name a row. By default, the rows are numbered from 1.
+        labels: One name a row, or a column's name. By default, the rows are numbered from 1.
     """
+    style.check_model(model)
     one_of("kind", kind, ("distances", "sequence"))
     distances = distances_of(model, data, model.limits(alpha, **options))
-    count = len(distances.values)
+    count, labels = len(distances.values), column_or_values(data, labels)
     names = np.arange(1, count + 1) if labels is None else one_a_row(labels, count, "labels")
     if kind == "sequence":
         return _sequence(ax, distances)

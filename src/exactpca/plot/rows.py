@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from exactpca.analysis import gaps
+from exactpca.analysis.beside import column_or_values, name_of
 from exactpca.analysis.checks import one_of, probability
 from exactpca.analysis.rows import gathered
 from exactpca.arrays import Array, Floats
@@ -44,10 +45,10 @@ def scores(
 
     Args:
         components: Their numbers, counting from 1.
-        groups: One value a row. Text and a few repeated numbers are categories, and other numbers
-            a colour scale.
+        groups: One value a row, or a column's name. Text and a few repeated numbers are
+            categories, and other numbers a colour scale.
         group_name: The legend's title. By default, the name of `groups` if it has one.
-        labels: One name a row. Beyond 60 rows, only the outermost are named.
+        labels: One name a row, or a column's name. Beyond 60 rows, only the outermost are named.
         ellipses: For each category, the region that should hold `level` of its "rows", the
             confidence region of its "mean", or None. Both assume a normal group.
     """
@@ -56,8 +57,9 @@ def scores(
     probability("level", level, 0.95)
     pair = style.plane(model, components)
     xy, shown, colouring = _rows(model, data, pair, groups)
+    labels = column_or_values(data, labels)
     names = None if labels is None else one_a_row(labels, len(shown), "labels")[shown]
-    name = group_name or getattr(groups, "name", None)
+    name = group_name or name_of(groups)
     return draw_scores(ax, model, pair, xy, colouring, name, names, ellipses, level)
 
 
@@ -104,9 +106,7 @@ def biplot(
     one_of("kind", kind, ("covariance", "distance"))
     pair = style.plane(model, components)
     xy, _, colouring = _rows(model, data, pair, groups)
-    return draw_biplot(
-        ax, model, pair, xy, colouring, group_name or getattr(groups, "name", None), kind, most
-    )
+    return draw_biplot(ax, model, pair, xy, colouring, group_name or name_of(groups), kind, most)
 
 
 def draw_biplot(
@@ -149,6 +149,7 @@ def draw_biplot(
 def _rows(
     model: Model, data: Any, pair: list[int], groups: Any
 ) -> tuple[Floats, Array, Colouring | None]:
+    groups = column_or_values(data, groups)
     xy = leading_scores(model, data, max(pair) + 1)[:, pair]
     shown = ~np.isnan(xy[:, 0])
     return xy[shown], shown, None if groups is None else colouring_of(groups, shown)

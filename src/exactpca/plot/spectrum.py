@@ -42,6 +42,7 @@ def scree(
             model's. The first two are drawn as the share that a component must pass.
         most: The number of components shown.
     """
+    style.check_model(model)
     fitted, threshold = model.decomposition, None
     if rule is not None:
         choosing.check_rule(rule)

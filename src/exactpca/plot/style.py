@@ -64,8 +64,17 @@ def component_title(model: Model, index: int) -> str:
     return f"PC{index + 1} ({percent(model.variance_ratios[index])})"
 
 
+def check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"model must be what exactpca.fit returns, not a {type(model).__name__}. "
+            "A fitted exactpca.PCA has it as model_."
+        )
+
+
 def indices(model: Model, components: Sequence[int]) -> list[int]:
     """Component numbers, which count from 1, as array indices."""
+    check_model(model)
     if not len(components):
         raise InputError("components must hold at least one number, such as 1.")
     for number in components:

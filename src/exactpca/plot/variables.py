@@ -95,6 +95,7 @@ def loadings(
     `kind` is "bars" for the `most` weightiest columns, or "lines" across all columns, as for
     spectra. "auto" takes lines where many columns change smoothly from one to the next.
     """
+    style.check_model(model)
     one_of("kind", kind, ("auto", "bars", "lines"))
     whole_number("most", most, 1)
     if components is None:

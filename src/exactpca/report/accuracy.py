@@ -4,8 +4,8 @@ import numpy as np
 
 from exactpca.arrays import EPSILON
 from exactpca.model import Model
-from exactpca.report.words import counted, listed
-from exactpca.text import printable
+from exactpca.report.words import listed
+from exactpca.text import counted, printable
 
 _TIED_ANGLE = 0.01
 _ROUTES = {

@@ -10,7 +10,8 @@ from exactpca.plot.variables import is_spectrum
 from exactpca.report import outliers, redundancy
 from exactpca.report.rows import Rows
 from exactpca.report.study import USUAL_SHARE, Study, count_holding
-from exactpca.report.words import Finding, counted, listed, signed, the_first, verb
+from exactpca.report.words import Finding, listed, signed, the_first, verb
+from exactpca.text import counted
 
 _MOST_DESCRIBED, _MOST_DRIVERS = 4, 5
 _FEW_ROWS, _CLEAR_SHARE = 20, 0.3

@@ -8,9 +8,11 @@ from importlib.resources import files
 from typing import Any
 
 from exactpca import __version__, atomic
+from exactpca.analysis.beside import column_or_values, name_of
 from exactpca.errors import InputError
 from exactpca.extras import require
 from exactpca.model import Model
+from exactpca.plot.style import check_model
 from exactpca.report import accuracy
 from exactpca.report.explorer import explorer_of
 from exactpca.report.figures import figures_of
@@ -18,8 +20,7 @@ from exactpca.report.findings import findings_of
 from exactpca.report.rows import About
 from exactpca.report.study import study_of
 from exactpca.report.tables import tables_of
-from exactpca.report.words import counted
-from exactpca.text import printable
+from exactpca.text import counted, printable
 
 
 def write_report(
@@ -42,7 +43,7 @@ def write_report(
         path: An earlier file there is replaced only by a whole report.
         data: The rows to show, usually those that were fitted. Without them the report describes
             only the components and the columns.
-        row_labels: One name a row.
+        row_labels: One name a row. This, `groups` and `weights` may name a column of `data`.
         groups: One value a row, to colour by. Text and a few repeated numbers are categories.
         group_name: What `groups` are. By default, their own name if they have one.
         weights: Those of the fit, if it had any. They make the rows worth fewer against chance.
@@ -51,9 +52,15 @@ def write_report(
         rule: The name of the rule that chose the number of components.
     """
     jinja2 = require("jinja2", "plot")
+    check_model(model)
     sources = data if isinstance(data, list | tuple) else [data]
     if any(isinstance(one, str | os.PathLike) and _same_file(one, path) for one in sources):
         raise InputError(f"The report would replace the data, {printable(path)}. Choose another.")
+    group_name = group_name or name_of(groups)
+    if data is not None:
+        row_labels, groups, weights = (
+            column_or_values(data, given) for given in (row_labels, groups, weights)
+        )
     with atomic.replacing(path) as scratch:
         study = study_of(model, data, About(row_labels, groups, group_name), weights, rule)
         package = files(__package__)

@@ -9,7 +9,8 @@ from exactpca.analysis.relations import null_directions
 from exactpca.model import Model
 from exactpca.plot.variables import is_spectrum
 from exactpca.report.study import Study
-from exactpca.report.words import counted, listed, signed
+from exactpca.report.words import listed, signed
+from exactpca.text import counted
 
 _MOST_NAMED, _MOST_PAIRED, _LONGEST_RELATION = 4, 2_000, 160
 _STRONG = 0.9

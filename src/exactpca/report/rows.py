@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactpca import memory
+from exactpca.analysis.beside import name_of
 from exactpca.analysis.interpretation import scales_of
 from exactpca.analysis.rows import gathered, origin
 from exactpca.arrays import Array, Floats
@@ -76,7 +77,7 @@ def rows_of(model: Model, opened: Opened, about: About, shown: int, keep: int) -
     values = opened.source.map_rows(
         lambda rows: rows[:, chosen], origin(p), len(chosen), keep_gaps=True, dtype=np.float64
     )
-    name = about.group_name or getattr(about.groups, "name", None) or "group"
+    name = about.group_name or name_of(about.groups) or "group"
     return Rows(
         scores[known],
         np.flatnonzero(known),

@@ -9,6 +9,7 @@ import numpy as np
 from exactpca import api
 from exactpca.analysis import gaps, interpretation, parallel
 from exactpca.analysis.rows import in_memory
+from exactpca.analysis.spectrum import too_close
 from exactpca.arrays import Array, Floats
 from exactpca.errors import InputError
 from exactpca.inputs import Opened, select_rows
@@ -81,7 +82,7 @@ def study_of(given: Model, data: Any, about: About, weights: Any, rule: str | No
         chosen,
         rule,
         noise,
-        _close(model.variances, size),
+        _close(model.variance_ratios, size),
         rows_of(model, opened, about, shown, keep) if opened is not None and shown else None,
     )
 
@@ -148,7 +149,6 @@ def _noise(model: Model, size: float, opened: Opened | None, weights: Any) -> Fl
         return parallel.thresholds(fitted, source, rows=round(size) - 1)
 
 
-def _close(variances: Floats, size: float) -> Array:
-    """North's rule of thumb: a gap within the sampling error of the variances."""
-    narrow = (variances[1:] > 0) & (-np.diff(variances) < variances[:-1] * np.sqrt(2 / size))
-    return np.asarray(np.append(narrow, False) | np.append(False, narrow))
+def _close(shares: Floats, size: float) -> Array:
+    """The bootstrap's test, with the noise of normal rows."""
+    return too_close(shares, 4 * shares[:-1] * shares[1:] / size, 0.95)

@@ -10,10 +10,6 @@ class Finding(NamedTuple):
     caution: bool = False
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def listed(items: Sequence[str], total: int | None = None) -> str:
     """As in "a, b and c". A larger `total` adds how many more there are."""
     more = (total or 0) - len(items)
