@@ -139,3 +139,12 @@ def test_a_stream_of_rare_flags_is_not_taken_for_structure():
         X = (np.random.default_rng(seed).random((4000, 60)) < 0.001) + 100.0
         found += exactpca.choose(iter(np.split(X, 8)), "parallel", scale=True).iloc[0, 0] > 0
     assert found <= 3  # 1 is expected
+
+
+@pytest.mark.parametrize("rule", ["parallel", "gavish-donoho", "mle", "kaiser"])
+@pytest.mark.parametrize("shape", [(300, 40), (40, 300)])
+def test_a_running_summary_takes_the_rules_that_need_no_rows(planted, rule, shape):
+    X = planted(*shape, 3)
+    want = exactpca.fit(X, rule).n_components
+    assert exactpca.Moments().update(X).fit(rule).n_components == want
+    assert exactpca.IncrementalPCA(rule).partial_fit(X).n_components_ == want

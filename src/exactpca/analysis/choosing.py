@@ -12,6 +12,7 @@ from exactpca.decomposition import Decomposition
 from exactpca.errors import InputError
 from exactpca.sources.base import Source
 from exactpca.sources.partitioned import PartitionedSource
+from exactpca.sources.summarized import SummarizedSource
 
 RULES = ("parallel", "gavish-donoho", "mle", "kaiser", "cv")
 _BY_SPECTRUM = {
@@ -27,7 +28,8 @@ def check_rule(rule: str) -> None:
 
 def revisits(rules: Sequence[str], source: Source, budget: float | None) -> bool:
     """Whether these rules want the rows in memory."""
-    return "cv" in rules or ("parallel" in rules and parallel.can_copy(source, budget))
+    can_shuffle = not isinstance(source, SummarizedSource) and parallel.can_copy(source, budget)
+    return "cv" in rules or ("parallel" in rules and can_shuffle)
 
 
 def watched(rules: Sequence[str], source: Source) -> Source:
