@@ -15,7 +15,6 @@ from exactpca.writers import table_writer
 
 X = np.random.default_rng(0).integers(0, 50, (40, 3))
 VARIANCES = np.linalg.eigvalsh(np.cov(X.T))[::-1]
-PATTERNS = ["^a.*$", "*", "c"]
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(2**60, 1), (0, 2**70)])
@@ -26,16 +25,17 @@ def test_128_bit_integers(offset, unit):
         assert_allclose(exactpca.fit(data).variances / float(unit) ** 2, VARIANCES, rtol=1e-12)
 
 
-def test_a_querys_names_are_not_patterns():
-    query = pl.DataFrame(X, PATTERNS).lazy()
+def test_a_querys_names_are_taken_as_they_are():
+    columns = dict(zip(["^a.*$", "*", ""], X.T, strict=True))
+    query = pl.LazyFrame(columns)
     model = exactpca.fit(query)
     assert_allclose(model.variances, VARIANCES, rtol=1e-12)
-    turned = pl.DataFrame(X[:, ::-1], PATTERNS[::-1]).lazy()
+    turned = pl.LazyFrame(dict(reversed(columns.items())))
     assert_allclose(model.transform(turned), model.transform(X), atol=1e-12)
 
 
 def test_written_names_are_not_patterns(tmp_path):
-    with table_writer(tmp_path / "out.csv", PATTERNS) as write:
+    with table_writer(tmp_path / "out.csv", ["^a.*$", "*", "c"]) as write:
         write(np.array([[1, 2, 3]]), {"^id$": np.array(["=u"])})
     assert (tmp_path / "out.csv").read_text() == "^id$,^a.*$,*,c\n'=u,1,2,3\n"
 

@@ -64,7 +64,7 @@ class Batches:
         import polars as pl
 
         schema = query.collect_schema()
-        empty_row = pl.DataFrame([pl.Series(name, [None], kind) for name, kind in schema.items()])
+        empty_row = pl.DataFrame({name: pl.Series([None], dtype=t) for name, t in schema.items()})
         sample = self.open_batch(empty_row, self.wanted)
         if self.wanted is not None and sample.weight_column is None:
             query = query.select(pl.nth([schema.names().index(name) for name in self.wanted]))
