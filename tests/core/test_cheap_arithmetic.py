@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from oracle import assert_planted, planted
+from scipy.linalg import hadamard
 
 import exactpca
 from exactpca.engine import plan
@@ -73,3 +74,11 @@ def test_masked_bytes(size):
     X = np.random.default_rng(0).integers(0, 256, (300, 40), np.uint8)
     model = exactpca.fit(np.ma.masked_array(X, np.eye(300, 40)), missing="drop")
     assert_allclose(model.variances, exactpca.fit(X[40:] / 1).variances)
+
+
+def test_a_component_whose_float32_products_underflow_is_found(size):
+    H = hadamard(1024)[:, 1:]
+    weak, strong = H[:, :150] + H[:, [150]] / 4, H[:, 200:300] / 8 + H[:, [300]]
+    X = np.c_[weak, strong * 2.0**-80].astype(np.float32)
+    model = exactpca.fit(X, 1, scale=True, solver="covariance")
+    assert_allclose(model.variances, (100 * 64 + 1) / 65, rtol=1e-5)

@@ -1,5 +1,7 @@
 """Data that is large enough for the fast routes, and of the kinds that break each of them."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -115,3 +117,24 @@ def test_the_same_call_gives_the_same_bits(size):
     for solver in "covariance", "krylov":
         first, second = (exactpca.fit(X, 5, solver=solver) for _ in range(2))
         assert first.components.tobytes() == second.components.tobytes()
+
+
+@pytest.mark.parametrize("constants", [0, 5])
+@pytest.mark.parametrize("seed", range(4))
+def test_lanczos_stays_orthonormal_down_to_the_null_directions(constants, seed):
+    X = np.c_[planted(500, 134, 0.7 ** np.arange(134), seed), np.zeros((500, constants))]
+    V = exactpca.fit(X, solver="krylov", tol=1e-12).components
+    assert_allclose(V @ V.T, np.eye(len(V)), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_loose_tolerance_leaks_nothing_into_the_smallest_variances(seed):
+    deviations = 0.3 ** np.arange(24)
+    X = planted(110, 400, deviations, seed)
+    assert_planted(exactpca.fit(X, tol=1e-2), X, deviations)
+
+
+def test_a_failure_of_lapack_is_a_convergence_error(monkeypatch):
+    monkeypatch.setattr(np.linalg, "eigh", Mock(side_effect=np.linalg.LinAlgError("no luck")))
+    with pytest.raises(exactpca.ConvergenceError, match="krylov route: no luck"):
+        exactpca.fit(planted(100, 60, [3, 2, 1]), 2, solver="krylov")

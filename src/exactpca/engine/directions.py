@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactpca.arrays import Floats
+from exactpca.arrays import Array, Floats
 from exactpca.kernels.threads import each, spans, worker_count
 
 _STRIP_CELLS = 2**16
@@ -33,6 +33,16 @@ def _fix_strip(strip: Floats, angles: Floats) -> None:
     for at, lean in enumerate(leaning):
         if lean < 0:
             np.subtract(_ZERO, row := strip[at], row)  # negating would leave negative zeros
+
+
+def clear_columns(vectors: Floats, kept: int, constant: Array, tol: float) -> None:
+    """Zero the first `kept` rows in the `constant` columns, and leave all rows orthonormal."""
+    leaks = vectors[:kept, constant]
+    vectors[:kept, constant] = 0
+    if np.count_nonzero(leaks) and np.linalg.norm(leaks, axis=1).max() > tol / 2:
+        filled = vectors.any(axis=1)
+        rows = vectors[filled]
+        vectors[filled] = np.tril(np.linalg.inv(np.linalg.cholesky(rows @ rows.T))) @ rows
 
 
 def complete(vectors: Floats, known: int) -> None:

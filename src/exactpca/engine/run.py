@@ -7,7 +7,7 @@ from exactpca.decomposition import Decomposition
 from exactpca.engine.plan import FEW_COLUMNS, Plan, plan
 from exactpca.engine.settings import Settings, amount_for_share
 from exactpca.engine.settle import settled, without_rounding
-from exactpca.errors import InputError
+from exactpca.errors import ConvergenceError, InputError
 from exactpca.kernels.threads import single_threaded_blas
 from exactpca.solvers import covariance, gram, krylov, svd
 from exactpca.solvers.costs import SMALL_MATRIX
@@ -119,6 +119,10 @@ def _solve(
         chosen = Plan(chosen.fallback, "Lanczos was converging slowly", coarse=chosen.coarse)
         if chosen.route == "covariance":
             data = data.again(_detail(chosen, tol))
+    except np.linalg.LinAlgError as error:
+        raise ConvergenceError(
+            f"LAPACK failed on the {chosen.route} route: {error}. Try another `solver`."
+        ) from error
     return _solve(data, chosen, wanted, tol)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from exactpca.arrays import EPSILON, Floats, largest, smallest
 from exactpca.decomposition import Accuracy, Decomposition
-from exactpca.engine.directions import complete, fix_signs
+from exactpca.engine.directions import clear_columns, complete, fix_signs
 from exactpca.engine.plan import Plan
 from exactpca.engine.settings import count_for_share
 from exactpca.errors import ConvergenceError
@@ -77,7 +77,7 @@ def settled(
     divided = 4 * EPSILON * data.summary.weight / data.divisor
     relative = [size and slip / size + divided for size, slip in zip(sizes, slips, strict=True)]
     if columns < data.n_columns:
-        vectors[:kept, data.diagonal == 0] = 0
+        clear_columns(vectors, kept, data.diagonal == 0, tol)
     if kept < count:
         _keep_or_complete(vectors, kept)
     angles = np.array(_angles(sizes, slips, rest, count == data.n_columns))

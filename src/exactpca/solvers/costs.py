@@ -4,6 +4,7 @@ import math
 
 SMALL_MATRIX = 160  # up to here, a whole decomposition is the cheapest
 _STEP_OVERHEAD = 2e7  # the interpreter's share of one Lanczos step
+_LARGEST_SCIPY_MATRIX = 46_000  # its LAPACK counts a workspace of size² in 32 bits
 COARSE_PROBES = 12
 
 
@@ -38,7 +39,7 @@ def matrix_vector_work(size: int) -> float:
 
 def takes_some(size: int, count: int) -> bool:
     """Whether a direct solution finds only the wanted vectors. Smaller ones do without SciPy."""
-    return size >= 512 and count < size // 3
+    return 512 <= size <= _LARGEST_SCIPY_MATRIX and count < size // 3
 
 
 def leading_eigen_work(size: int, count: int, tol: float) -> tuple[float, float]:

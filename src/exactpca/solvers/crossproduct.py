@@ -97,6 +97,8 @@ def _measured(
         noise = product.noise_along(vectors, values[0])
     sizes = np.maximum(values, smallest)
     doubtful = noise > tol / 2 * sizes
+    if doubtful.any():  # however loose `tol` is, an unmeasured direction must not leak into these
+        doubtful |= noise > _FIRST_ORDER * sizes
     relative = np.divide(
         noise, sizes, out=np.zeros_like(noise), where=~doubtful & (noise > 0)
     ).max()

@@ -83,10 +83,13 @@ class Basis:
         negligible, remainder = EPSILON * self.largest, None
         for _ in range(8):
             before = np.einsum("ij,ij->i", block, block).max()
-            block = block - projection(block, known, self.operator.compiled)
+            removed = projection(block, known, self.operator.compiled)
+            block = block - removed
             remainder = block if remainder is None else remainder
             squares, turn = np.linalg.eigh(block @ block.T)
-            least = max(_KEPT_LENGTH**2 * before, negligible**2)
+            # Removing more than is left would magnify the known rows' own overlaps, step by step.
+            taken = np.einsum("ij,ij->i", removed, removed).max()
+            least = max(_KEPT_LENGTH**2 * before, 4 * taken, negligible**2)
             if len(block) == self.width and squares[0] > least:
                 block = (turn / np.sqrt(squares)).T @ block
                 # One Newton step takes the block from nearly orthonormal to rounding level.

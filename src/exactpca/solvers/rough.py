@@ -17,6 +17,7 @@ from exactpca.solvers.solution import Solution, Wanted
 # Each count of probes falls short of the true error by this factor about three times in 100,000.
 _MARGINS = {4: 16.0, costs.COARSE_PROBES: 3.3}
 _MOST_ROUNDS = 3
+_FLOAT32_ROUNDING = 1e-5  # of the trace: well above what rounding alone makes of E
 _FIRST_TOL = 1e-5  # the vectors need be no better than the matrix
 
 
@@ -43,7 +44,9 @@ def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
 
     if not coarse:
         probed = measure(probes, False)[0]
-        found = checked(crossproduct.plain(product, wanted, tol), probed)[0]
+        found, norm = checked(crossproduct.plain(product, wanted, tol), probed)
+        if norm > _FLOAT32_ROUNDING * product.rounded.sum():
+            raise RoughProductError  # products underflowed, which can hide a whole component
         if (found.errors <= tol * found.values).all():
             return found
         count = len(found.values)
