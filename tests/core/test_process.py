@@ -1,10 +1,13 @@
 """Living in a process with others: imports, threads, forks and interrupts."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -95,3 +98,44 @@ def test_kernels_run_where_nothing_can_be_cached():
         print(exactpca.fit(np.tile([[0.0], [2.0]], (2**21, 1)), ddof=0).variances)
     """)
     assert answer == "[1.]"
+
+
+def test_a_thread_that_cannot_start_is_a_memory_error(monkeypatch):
+    monkeypatch.setattr(threads, "_shared", threads._Shared())
+    monkeypatch.setattr(Thread, "start", Mock(side_effect=RuntimeError("can't start new thread")))
+    with pytest.raises(exactpca.TooLargeError, match="limit of memory"):
+        threads.each([1, 2], abs, 2)
+    with pytest.raises(exactpca.TooLargeError, match="limit of memory"):
+        threads.interruptible(list)
+
+
+AIM = """
+    import numpy as np
+    from exactpca.kernels.ahead import aim
+    aim(np.zeros(6, np.int64), 0, 1, 64, 64, 1)
+    print(len(aim.stats.cache_hits))
+"""
+
+
+def test_a_kernel_is_compiled_anew_when_a_tile_changes(tmp_path):
+    copy = tmp_path / "exactpca"
+    shutil.copytree(exactpca.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
+    places = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert [run(AIM, **places), run(AIM, **places)] == ["0", "1"]
+    with (copy / "kernels" / "cross_tiles.py").open("a") as tiles:
+        tiles.write("# changed\n")
+    assert run(AIM, **places) == "0"
+
+
+def test_a_cached_kernel_of_another_signature_is_not_used(tmp_path):
+    both = AIM + "    aim(np.zeros(6, np.int32), 0, 1, 64, 64, 1)"
+    run(both, NUMBA_CACHE_DIR=str(tmp_path))
+    first, second = sorted(tmp_path.rglob("*.nbc"))
+    shutil.copy(second, first)
+    assert [run(AIM, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == ["0", "1"]
+
+
+@needs_posix
+def test_a_kernel_runs_where_its_cache_has_no_room(tmp_path):
+    no_room = "    import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    assert run(no_room + AIM, NUMBA_CACHE_DIR=str(tmp_path), PYTHONDONTWRITEBYTECODE="1") == "0"

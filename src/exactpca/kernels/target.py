@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from llvmlite import binding
 from numba import config, njit
+from numba.core.caching import FunctionCache
 
 _features = config.CPU_FEATURES
 if _features is None:
@@ -42,9 +45,25 @@ PRODUCT_COST: dict[Any, float] = {
 }
 
 
+# Numba watches only a kernel's own file, but a kernel holds code from the others in this folder.
+_SOURCES = crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("[a-z]*.py")))))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Processes that save at the same moment can give two signatures the same file.
+        found = super().load_overload(sig, target_context)
+        return found if found is not None and found.signature.args == sig else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs the next process a compilation, and no more
+            super().save_overload(sig, data)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL, and keep the result where some folder is writable."""
+    function.__qualname__ += f"_{_SOURCES:08x}"  # which names the cache's files
     compiled: Callable[..., Any] = njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):
-        compiled.enable_caching()  # type: ignore[attr-defined]
+        compiled._cache = _Cache(function)  # type: ignore[attr-defined]
     return compiled

@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from exactpca.errors import TooLargeError
+
 Item = TypeVar("Item")
 State = TypeVar("State")
 
@@ -128,6 +130,20 @@ def serial() -> Iterator[None]:
         _serial.reset(token)
 
 
+@contextmanager
+def starting_threads() -> Iterator[None]:
+    """A thread's stack is often the first thing that a memory cap refuses."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "can't start new thread" not in str(error):
+            raise
+        raise TooLargeError(
+            "A thread could not be started: the process is at its limit of memory or of threads. "
+            "Raise the limit, or set OMP_NUM_THREADS=1."
+        ) from error
+
+
 def spans(total: int, most: int, workers: int = 1) -> list[slice]:
     """Cut range(total) into near-equal slices of at most `most`, the same number per worker."""
     if total <= most and workers == 1:
@@ -169,8 +185,11 @@ def fold(
     if not others:
         return [work(first)]
     with single_threaded_blas():
-        futures = [_shared.pool.submit(work, run) for run in others]
+        futures = []
         try:
+            with starting_threads():
+                for run in others:
+                    futures.append(_shared.pool.submit(work, run))
             return [work(first), *(future.result() for future in futures)]
         finally:
             stopped = True
@@ -192,5 +211,6 @@ def interruptible(call: Callable[[], State]) -> State:
         except BaseException as error:
             result.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    with starting_threads():
+        threading.Thread(target=work, daemon=True).start()
     return result.result()
