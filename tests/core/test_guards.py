@@ -138,3 +138,9 @@ def test_a_failure_of_lapack_is_a_convergence_error(monkeypatch):
     monkeypatch.setattr(np.linalg, "eigh", Mock(side_effect=np.linalg.LinAlgError("no luck")))
     with pytest.raises(exactpca.ConvergenceError, match="krylov route: no luck"):
         exactpca.fit(planted(100, 60, [3, 2, 1]), 2, solver="krylov")
+
+
+def test_lanczos_reaches_the_smallest_variances_at_a_loose_tolerance():
+    deviations = 0.2 ** np.arange(19)
+    X = planted(300, 200, deviations)
+    assert_planted(exactpca.fit(X, solver="krylov", tol=1e-2), X, deviations)

@@ -20,6 +20,7 @@ from exactpca.sources.summary import ROUNDING
 
 _MARGIN = 0.4  # the share of the tolerance that a residual may take
 _CLUSTER = 100  # values within this many residuals of each other may hide further copies
+_LOOSEST_LOCKED = 1e-5  # looser vectors leave enough behind to blur the smallest values
 _WIDEST_BLOCK = 32
 _BASIS_BYTES = 160 * 2**20
 _MOST_RESTARTS = 300
@@ -101,7 +102,8 @@ class Lanczos:
         merged = np.sort(np.r_[self.values, ritz.values])[::-1]
         total = self.wanted.among(np.maximum(merged, 0))
         # Values that are out of this run's reach need not be waited for.
-        reach = top * ROUNDING / (_MARGIN * self.tol) if self.deflating else -math.inf
+        locked_tol = min(self.tol, _LOOSEST_LOCKED)
+        reach = top * ROUNDING / (_MARGIN * locked_tol) if self.deflating else -math.inf
         reached = int(np.count_nonzero(ritz.values > reach))
         if total >= len(merged) and not complete and reached == len(ritz.values):
             return None
