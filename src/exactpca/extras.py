@@ -12,5 +12,5 @@ def require(module: str, extra: str) -> Any:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f'This needs {error.name}. In the exactpca folder, run: pip install ".[{extra}]"'
+            f'This needs {error.name}. In a clone of exactpca, run: pip install ".[{extra}]"'
         ) from error

@@ -155,7 +155,7 @@ def test_a_control_chart_of_any_length_keeps_a_single_alarm(ax, rows):
     model = exactpca.fit(data, 2)
     data[123] *= 100
     plot.monitor(model, data, kind="sequence", ax=ax)
-    highest = (model.monitor(data)[["t2", "q"]] / model.limits()[:2]).max(axis=None)
+    highest = (model.monitor(data)[["t2", "q"]] / list(model.limits()[:2])).max(axis=None)
     assert ax.dataLim.ymax == pytest.approx(highest)
 
 

@@ -162,7 +162,14 @@ def reshuffled():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"ddof": 0, "solver": "svd"}, {"missing": "drop"}, {"n_components": "cv"}]
+    "options",
+    [
+        {},
+        {"ddof": 0, "solver": "svd"},
+        {"missing": "drop"},
+        {"missing": "impute"},
+        {"n_components": "cv"},
+    ],
 )
 def test_a_column_of_weights_stays_with_its_rows(reshuffled, options):
     expected, model = (exactpca.fit(data, weights="w", **options) for data in reshuffled)
@@ -170,6 +177,15 @@ def test_a_column_of_weights_stays_with_its_rows(reshuffled, options):
     assert model.n_samples == expected.n_samples
     assert_allclose(model.mean, expected.mean, rtol=1e-12)
     assert_allclose(model.variances, expected.variances, rtol=1e-12)
+
+
+def test_a_column_is_never_read_apart_from_lazy_rows(reshuffled):
+    table, lazy = reshuffled
+    model = exactpca.fit(table, weights="w")
+    with pytest.raises(exactpca.InputError, match="another order"):
+        model.supplementary_variables(lazy, "w")
+    with pytest.raises(exactpca.InputError, match="another order"):
+        model.bootstrap(lazy, weights="w")
 
 
 def test_moments_keep_a_column_of_weights_with_its_rows(reshuffled):

@@ -79,13 +79,16 @@ def _named(data: Any, names: Sequence[str]) -> dict[str, Array]:
     from exactpca.readers.columns import no_such
 
     frame = nw.from_native(data, pass_through=True)
-    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError(
+            f"The column {names[0]!r} would be read apart from its rows, and a lazy frame may give "
+            "those in another order each time. Collect or compute it first, or save it to a file."
+        )
+    if isinstance(frame, nw.DataFrame):
         present = frame.collect_schema().names()
         if absent := [name for name in names if name not in present]:
             raise no_such("column", absent[0], "The frame", list(map(str, present)))
-        chosen = frame.select(list(dict.fromkeys(names)))
-        chosen = chosen.collect() if isinstance(chosen, nw.LazyFrame) else chosen
-        return {name: _of_series(chosen.get_column(name)) for name in names}
+        return {name: _of_series(frame.get_column(name)) for name in names}
     table = open_data(data).table
     if table is None:
         raise InputError(

@@ -56,9 +56,8 @@ def settled(
     asked: int | float | None,
     most: int,
 ) -> Decomposition:
-    varying = int(np.count_nonzero(found.values))
-    columns = int(np.count_nonzero(data.diagonal))
-    possible = min(data.n_rows - data.scaling.center, columns)
+    varying = len(found.values) if found.values.item(-1) else int(np.count_nonzero(found.values))
+    possible = min(data.n_rows - data.scaling.center, data.n_varying)
     exhausted = varying >= possible or found.rest.largest <= ZERO**2 * found.values[0]
     if varying < len(found.values) and not lost:
         exhausted = True
@@ -76,7 +75,7 @@ def settled(
     # Weights that rest on one row make the divisor a small difference.
     divided = 4 * EPSILON * data.summary.weight / data.divisor
     relative = [size and slip / size + divided for size, slip in zip(sizes, slips, strict=True)]
-    if columns < data.n_columns:
+    if data.n_varying < data.n_columns:
         clear_columns(vectors, kept, data.diagonal == 0, tol)
     if kept < count:
         _keep_or_complete(vectors, kept)
@@ -91,8 +90,8 @@ def settled(
         variances=values * to_variance,
         total_variance=trace * to_variance,
         residual_powers=np.array([first / whole, second / whole**2, third / whole**3]),
-        mean=data.centre.mean,
-        mean_residual=data.centre.residual,
+        mean=data.mean,
+        mean_residual=data.residual,
         scales=data.scales,
         column_variances=data.squares / data.divisor,
         n_samples=data.n_rows,

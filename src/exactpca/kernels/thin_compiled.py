@@ -12,7 +12,7 @@ from exactpca.kernels.target import LANES, kernel
 from exactpca.kernels.thin_tiles import DOT_LINES, STEP_CELLS, VECTORS, combine_tile, dot_tile
 
 _SEGMENT = 512  # cells of a line whose vectors stay in the first-level cache
-_PANEL_BYTES = 300_000  # this panel and the next stay in the second-level cache
+_PANEL_BYTES = 300_000  # two stay in the second-level cache, unless that leaves too few lines
 
 
 @kernel
@@ -116,7 +116,7 @@ def sweep(
     """Run `_sweep` on a block whose rows are adjacent cells. The arrays come from `padded`."""
     values, shift = block.values, np.ascontiguousarray(block.shift)
     shifts = (None, address(shift)) if block.by_row else (address(shift), None)
-    panel = 12 * min(max(round(_PANEL_BYTES / (12 * values[:1].nbytes)), 1), 4)
+    panel = 6 * min(max(_PANEL_BYTES // (6 * values[:1].nbytes), 3), 8)
     _sweep(
         address(values), values.dtype.type(0), values.itemsize, values.strides[0], *values.shape,
         *shifts, vectors, scores, np.empty(0) if weights is None else weights, out,

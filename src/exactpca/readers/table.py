@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from exactpca.errors import ExactPCAError, InputError
+from exactpca.kernels.threads import starting_threads
 from exactpca.text import printable
 
 Item = TypeVar("Item")
@@ -103,7 +104,8 @@ class Table(ABC):
 def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
     """Fetch each item on another thread while the one before it is used."""
     with ThreadPoolExecutor(1, "exactpca-read") as aside:
-        pending = aside.submit(next, items, None)
+        with starting_threads():
+            pending = aside.submit(next, items, None)
         while (item := pending.result()) is not None:
             pending = aside.submit(next, items, None)
             yield item

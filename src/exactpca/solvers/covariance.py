@@ -13,7 +13,7 @@ from exactpca.sources.standardized import Standardized
 def solve(data: Standardized, wanted: Wanted, tol: float, manner: Manner) -> Solution:
     matrix, rounded = data.cross()
     assert matrix is not None
-    if np.count_nonzero(data.diagonal) == data.n_columns:
+    if data.n_varying == data.n_columns:
         return _solve(data, matrix, rounded, wanted, tol, manner, slice(None))
     varying = np.flatnonzero(data.diagonal)
     wanted = wanted._replace(most=min(wanted.most, len(varying)))

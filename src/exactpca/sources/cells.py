@@ -57,7 +57,7 @@ class ArrayCells(Cells):
         self.shape, self.dtype = values.shape, values.dtype
         direct = values.dtype in _COMPILED_DTYPES or values.dtype == bool
         if mask is None and direct and values.itemsize in values.strides:
-            self.block_cells = 2**19 if values.dtype.char in "lLqQ" else 2**23
+            self.block_cells = 2**19 if values.dtype.char in "lLqQ" else 2**25
 
     def read(self, rows: Rows, columns: slice, shift: Floats) -> Shifted:
         block = _shifted(self.values[rows, columns], shift[columns])

@@ -16,6 +16,7 @@ _SAMPLE_CELLS = 2**20
 _LEAST_ROUGH_COLUMNS = 96  # below this, checking float32 products costs what they save
 _COPIED_CELLS = 2**14  # a copy of fewer costs less than judging the need for it
 _NEAR = 20  # squared deviations from the origin: about one digit, which `rounded` accounts for
+_CANCELLED = np.array(1024 * ROUNDING)
 _UNDERFLOW = 1e-290
 ONE_BLOCK_CELLS = 2**18
 
@@ -113,7 +114,7 @@ def centred(totals: Cross, weight: float) -> tuple[Floats, Floats, Floats | None
     if products is not None:
         subtract_product(products, offset[None], sums[None])
     # The shift is within a few deviations of the mean, so only a constant column cancels this far.
-    constant = squares < 1024 * ROUNDING * shifted_squares
+    constant = squares < _CANCELLED * shifted_squares
     if np.count_nonzero(constant):
         squares[constant] = 0
         if products is not None:

@@ -12,6 +12,7 @@ import numpy as np
 from exactpca import memory
 from exactpca.arrays import Array, Floats
 from exactpca.errors import CellError, InputError
+from exactpca.kernels.threads import starting_threads
 from exactpca.progress import tracked
 from exactpca.sources.base import Centre, Products, Source, Work
 from exactpca.sources.dense import COMPILED_CELLS
@@ -80,7 +81,8 @@ class PartitionedSource(Source):
                         self._visit(step, part, span)
                     else:
                         run = contextvars.copy_context().run
-                        pending = aside.submit(run, self._visit, step, part, span)
+                        with starting_threads():
+                            pending = aside.submit(run, self._visit, step, part, span)
             except Exception:
                 if pending is not None:
                     pending.result()  # the earlier of two errors is the one to report

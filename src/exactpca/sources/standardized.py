@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,12 +43,17 @@ class Standardized:
         if not scaling.center:
             self.squares = self.squares + summary.weight * mean**2
             mean = residual = np.zeros(self.n_columns)
-        self.centre = Centre(mean, residual, self.squares / summary.weight)
+        self.mean, self.residual = mean, residual
         self.scales, self.factors = self._scales()
         self.diagonal = self.squares if self.factors is None else self.squares * self.factors**2
         self.trace, self.unit = total(self.diagonal), 1.0
         if self.trace and not 1e-30 < self.trace < 1e30:
             self._change_unit()
+        self.n_varying = int(np.count_nonzero(self.diagonal))
+
+    @cached_property
+    def centre(self) -> Centre:
+        return Centre(self.mean, self.residual, self.squares / self.summary.weight)
 
     def _scales(self) -> tuple[Floats | None, Floats | None]:
         scale = self.scaling.scale
