@@ -28,12 +28,14 @@ def pack(
         count, at = min(group, rows - row), first_row + row
         by_row = advanced(row_shift, at * 8)
         factors = advanced(row_factors, at * 8)
+        # Lanes past the last column are never used, so they may read on into the rows that follow.
+        following = (rows - row - count) * columns if row_stride == columns * size else 0
         for column in range(0, columns, lanes):
             panel = panels + column // lanes * panel_stride + row // per_step * VECTOR_BYTES
             start = source + at * row_stride + column * lane_stride
             by_lane = advanced(lane_shift, column * 8)
             last, total, square = columns - 1 - column, sums + column * 8, squares + column * 8
-            if lane_stride == size and last >= lanes - 1:
+            if lane_stride == size and last + following >= lanes - 1:
                 pack_panel(
                     panel, packed, start, kind, count, row_stride, None, last,
                     by_lane, by_row, factors, total, square,
