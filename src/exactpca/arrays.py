@@ -36,3 +36,8 @@ def total(values: Floats) -> float:
 def r_factor(*blocks: Floats) -> Floats:
     """R of the QR decomposition of the blocks, stacked."""
     return np.asarray(np.linalg.qr(np.vstack(blocks) if len(blocks) > 1 else blocks[0], mode="r"))
+
+
+def gram_schmidt(gram: Floats) -> Floats:
+    """The triangular mixing that makes rows with this Gram matrix orthonormal, first to last."""
+    return np.tril(np.linalg.inv(np.linalg.cholesky(gram)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactpca.arrays import Array, Floats
+from exactpca.arrays import Array, Floats, gram_schmidt
 from exactpca.kernels.threads import each, spans, worker_count
 
 _STRIP_CELLS = 2**16
@@ -42,7 +42,7 @@ def clear_columns(vectors: Floats, kept: int, constant: Array, tol: float) -> No
     if np.count_nonzero(leaks) and np.linalg.norm(leaks, axis=1).max() > tol / 2:
         filled = vectors.any(axis=1)
         rows = vectors[filled]
-        vectors[filled] = np.tril(np.linalg.inv(np.linalg.cholesky(rows @ rows.T))) @ rows
+        vectors[filled] = gram_schmidt(rows @ rows.T) @ rows
 
 
 def complete(vectors: Floats, known: int) -> None:
@@ -57,7 +57,7 @@ def complete(vectors: Floats, known: int) -> None:
     rows[np.arange(count), axes] += 1
     gram = rows @ rows.T
     if np.linalg.eigvalsh(gram)[0] > 0.25:
-        vectors[known:] = np.linalg.inv(np.linalg.cholesky(gram)) @ rows
+        vectors[known:] = gram_schmidt(gram) @ rows
         return
     rows += np.random.default_rng(0).standard_normal((count, size)) / size
     for _ in range(2):

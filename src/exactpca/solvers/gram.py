@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactpca.arrays import EPSILON
+from exactpca.arrays import EPSILON, gram_schmidt
 from exactpca.kernels.threaded import mix_rows
 from exactpca.solvers import crossproduct, rough
 from exactpca.solvers.crossproduct import CrossProduct, Manner
@@ -37,5 +37,5 @@ def projected_back(data: Standardized, found: Solution, wanted: Wanted, tol: flo
     if max(ROUNDING * span, 4 * EPSILON * span**1.5) > tol:
         # Rounding leaks large components into small ones; Cholesky takes it out in that order.
         kept = vectors[:rank]
-        mix_rows(np.tril(np.linalg.inv(np.linalg.cholesky(kept @ kept.T))), kept, kept)
+        mix_rows(gram_schmidt(kept @ kept.T), kept, kept)
     return Solution(values, vectors, errors, rest)

@@ -53,7 +53,7 @@ def solve(product: CrossProduct, wanted: Wanted, tol: float) -> Solution:
     wider = Wanted(costs.corrected_vectors(count))
     # A round costs about five times its share of the columns, beside a float64 cross-product.
     rounds = min(_MOST_ROUNDS, size // (5 * wider.most))
-    if not rounds or (wanted.amount and not coarse):
+    if not rounds or wanted.amount:
         raise RoughProductError
     found = crossproduct.plain(product, wider, _FIRST_TOL)
     for _ in range(rounds):

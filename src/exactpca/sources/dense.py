@@ -41,7 +41,7 @@ class DenseSource(MatrixSource):
         return self.size > ONE_BLOCK_CELLS
 
     def _workers(self) -> int:
-        return worker_count() if self.size > ONE_BLOCK_CELLS else 1
+        return worker_count() if self.threaded else 1
 
     def work(self) -> Work:
         half = self.size / 2
